@@ -1,0 +1,1 @@
+"""Turn an ambulance or trauma registry into validated risk scores."""

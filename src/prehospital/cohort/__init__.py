@@ -1,0 +1,1 @@
+"""Who is studied: exclusions, splits and simulated cohorts."""
