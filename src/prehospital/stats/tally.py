@@ -1,0 +1,78 @@
+"""Patients counted by score and outcome: all that most statistics need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prehospital.stats.arrays import Floats, Integers, Mask
+
+_SMALL = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A score's distinct values, ascending, and the patients at each with and without the event."""
+
+    values: Floats
+    events: Integers
+    others: Integers
+
+    @property
+    def sizes(self) -> Integers:
+        return self.events + self.others
+
+    @property
+    def n_events(self) -> int:
+        return int(self.events.sum())
+
+    @property
+    def n_others(self) -> int:
+        return int(self.others.sum())
+
+    @property
+    def n(self) -> int:
+        return self.n_events + self.n_others
+
+    def at_or_above(self, thresholds: ArrayLike) -> tuple[Integers, Integers]:
+        """For each threshold, the events and the others whose score is `>=` it."""
+        thresholds = np.asarray(thresholds, dtype=np.float64)
+        if np.isnan(thresholds).any():
+            raise ValueError("A threshold cannot be NaN.")
+        first = np.searchsorted(self.values, thresholds)
+        events, others = (np.append(0, counts.cumsum())[first] for counts in (self.events, self.others))
+        return self.n_events - events, self.n_others - others
+
+
+def tally(score: ArrayLike, event: ArrayLike) -> Tally:
+    """Count patients by score. A NaN score is left out, and only equal scores are tied."""
+    score, event = checked(score, event)
+    if not (scored := ~np.isnan(score)).all():
+        score, event = score[scored], event[scored]
+    if (steps := small_steps(score)) is not None:
+        sizes = np.bincount(steps)
+        attained = np.flatnonzero(sizes)
+        values, sizes = attained + score.min(), sizes[attained]
+        events = np.bincount(steps[event], minlength=attained[-1] + 1)[attained]
+    else:
+        values, sizes = np.unique(score, return_counts=True)
+        events = np.bincount(np.searchsorted(values, np.sort(score[event])), minlength=len(values))
+    return Tally(values, events, sizes - events)
+
+
+def checked(score: ArrayLike, event: ArrayLike) -> tuple[Floats, Mask]:
+    """One score and one outcome a patient. Outcomes are not cast: NaN would become an event."""
+    score, event = np.asarray(score, dtype=np.float64), np.asarray(event)
+    if event.size and event.dtype != np.bool_:
+        raise TypeError(f"Outcomes must be booleans, not {event.dtype}.")
+    if score.ndim != 1 or score.shape != event.shape:
+        raise ValueError(f"Scores of shape {score.shape} do not pair with outcomes of shape {event.shape}.")
+    return score, event.astype(np.bool_, copy=False)
+
+
+def small_steps(score: Floats) -> Integers | None:
+    """Each score less the lowest, if all are small whole numbers and so can be counted without a sort."""
+    if not score.size or not -_SMALL < (lowest := score.min()) <= score.max() < _SMALL:
+        return None
+    whole = score.astype(np.int64)
+    return whole - int(lowest) if (whole == score).all() else None
