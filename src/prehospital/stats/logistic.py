@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from prehospital.stats.arrays import Floats, Mask
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-12
 _ALIASED_BELOW = 1e-11
+_SINGULAR_BELOW = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +59,17 @@ def fit_logistic(
     block = np.ix_(kept, kept)
     if not kept.all():
         x = x[:, kept]
-    if start is None:  # As near as the columns come to giving everyone the overall rate.
-        start = _inverse(information[block]) @ (weights * (logit(rate) - offset) @ x)
-    else:
-        start = _finite(start)[kept]
+    # As near as the columns come to giving everyone the overall rate: safe where a given start fails.
+    level = _inverse(information[block]) @ (weights * (logit(rate) - offset) @ x)
 
     coefficients, covariance = np.zeros(width), np.zeros((width, width))
-    coefficients[kept], converged = _newton(x, events, sizes, offset, penalty[block], start)
+    for first in [level] if start is None else [_finite(start)[kept], level]:
+        coefficients[kept], converged = _newton(x, events, sizes, offset, penalty[block], first)
+        if converged:
+            break
     log_odds = x @ coefficients[kept] + offset
-    covariance[block] = _inverse(_information(x, log_odds, sizes) + penalty[block])
+    _, weights = _residuals_and_weights(log_odds, events, sizes)
+    covariance[block] = _inverse(_cross_product(x, weights) + penalty[block])
     return LogisticFit(coefficients, covariance, deviance(log_odds, events, sizes), converged, ~kept)
 
 
@@ -92,13 +95,17 @@ def _newton(
     log_odds = x @ coefficients + offset
     loss = loss_at(log_odds, coefficients)
     for _ in range(_MAX_STEPS):
-        gradient = (events - sizes * expit(log_odds)) @ x - penalty @ coefficients
-        step = _inverse(_information(x, log_odds, sizes) + penalty) @ gradient
+        residuals, weights = _residuals_and_weights(log_odds, events, sizes)
+        gradient = residuals @ x - penalty @ coefficients
+        information = _cross_product(x, weights) + penalty
+        step = _inverse(information) @ gradient
         change = x @ step
         furthest = np.abs(change).max(initial=0)
         if gradient @ step < _TOLERANCE * (loss + 1):
-            # Under separation the loss levels off too, but every step still moves some log-odds by 1.
-            return (coefficients + step, True) if furthest < 0.5 else (coefficients, False)
+            # Under separation the loss levels off too, but each step still moves some log-odds by 1,
+            # until the information in that direction is lost to rounding.
+            settled = furthest < 0.5 and _full_rank(information, _SINGULAR_BELOW)
+            return (coefficients + step, True) if settled else (coefficients, False)
         reach = np.abs(log_odds).max(initial=5)
         for fraction in reach / max(furthest, reach) * 0.5 ** np.arange(40):
             moved = log_odds + fraction * change, coefficients + fraction * step
@@ -110,9 +117,11 @@ def _newton(
     return coefficients, False
 
 
-def _information(x: Floats, log_odds: Floats, sizes: Floats) -> Floats:
+def _residuals_and_weights(log_odds: Floats, events: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """Worked out from the less likely outcome, whose chance keeps its digits where the other rounds to 1."""
     odds = np.exp(-np.minimum(np.abs(log_odds), 200))  # Capped, so that no weight underflows to 0.
-    return _cross_product(x, sizes * odds / (1 + odds) ** 2)
+    unlikely = sizes * odds / (1 + odds)
+    return np.where(log_odds < 0, events - unlikely, events - sizes + unlikely), unlikely / (1 + odds)
 
 
 def _cross_product(x: Floats, weights: Floats) -> Floats:
@@ -136,16 +145,16 @@ def _inverse(information: Floats) -> Floats:
     return inverse
 
 
+def _full_rank(cross_product: Floats, tolerance: float) -> bool:
+    return bool((np.linalg.eigvalsh(_unit_diagonal(cross_product)[0]) > tolerance).all())
+
+
 def _independent(cross_product: Floats) -> Mask:
-    scaled, _ = _unit_diagonal(cross_product)
-
-    def full_rank(columns: Mask) -> bool:
-        return bool((np.linalg.eigvalsh(scaled[np.ix_(columns, columns)]) > _ALIASED_BELOW).all())
-
-    kept = np.ones(len(scaled), dtype=np.bool_)
-    if not full_rank(kept):
+    kept = np.ones(len(cross_product), dtype=np.bool_)
+    if not _full_rank(cross_product, _ALIASED_BELOW):
         for column in range(len(kept)):
-            kept[column] = full_rank(kept & (np.arange(len(kept)) <= column))
+            so_far = np.flatnonzero(kept[: column + 1])
+            kept[column] = _full_rank(cross_product[np.ix_(so_far, so_far)], _ALIASED_BELOW)
     return kept
 
 
