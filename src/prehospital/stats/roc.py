@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from prehospital.stats.arrays import Floats, Integers, Mask
 from prehospital.stats.estimate import UNDEFINED, Estimate, two_sided_p, wald
-from prehospital.stats.tally import Tally, checked, small_steps
+from prehospital.stats.tally import Tally, checked
 
 Pair = tuple[str, str]
 
@@ -44,11 +44,11 @@ def auroc(t: Tally) -> Estimate:
     if not cases or not controls:
         return UNDEFINED
     case_wins, control_wins = _wins(t.events, t.others)
-    area = float(t.events @ case_wins) / (cases * controls)
+    area = float((t.events * case_wins).sum()) / (cases * controls)
     if min(cases, controls) < 2:
         return Estimate(area, None, None)
-    variance = t.events @ (case_wins / controls - area) ** 2 / (cases * (cases - 1))
-    variance += t.others @ (control_wins / cases - area) ** 2 / (controls * (controls - 1))
+    variance = (t.events * (case_wins / controls - area) ** 2).sum() / (cases * (cases - 1))
+    variance += (t.others * (control_wins / cases - area) ** 2).sum() / (controls * (controls - 1))
     return wald(area, float(variance), 0.0, 1.0) if variance else Estimate(area, None, None)
 
 
@@ -98,14 +98,14 @@ def _rank(score: Floats, event: Mask) -> tuple[Integers, Integers]:
     Neighbouring values at which nobody has the event share a rank. That changes nobody's wins, and keeps
     the tables of a continuous score small.
     """
-    scored = ~np.isnan(score)
-    steps = small_steps(known := score[scored])
-    if steps is None:
-        steps = np.unique(known, return_inverse=True)[1]
-    has_event = np.bincount(steps[event[scored]], minlength=steps.max(initial=0) + 1) > 0
-    starts_rank = has_event | np.append(True, has_event[:-1])
+    scored = ~np.isnan(score)  # NaN would sort last, but several times more slowly.
+    order = score.argsort() if scored.all() else np.flatnonzero(scored)[score[scored].argsort()]
+    ordered = score[order]
+    marks = np.unique(ordered[event[order]])
+    edges = np.column_stack([np.searchsorted(ordered, marks), np.searchsorted(ordered, marks, "right")])
+    lengths = np.diff(edges.ravel(), prepend=0, append=len(order))
     ranks = np.zeros(len(score), dtype=np.int64)
-    ranks[scored] = starts_rank.cumsum()[steps]
+    ranks[order] = np.repeat(np.arange(1, len(lengths) + 1), lengths)
     return ranks[event], ranks[~event]
 
 
@@ -143,12 +143,17 @@ def _test_on_same_rows(
 
 
 def _covariance(case_wins: Floats, control_wins: Floats) -> Floats:
-    """The covariance of areas, from wins with a row a score and a column a patient."""
+    """The covariance of areas, from wins with a row a score and a column a patient.
+
+    To spare a copy, each row is centred in place, to the nearest half so that it stays exact.
+    """
     cases, controls = case_wins.shape[1], control_wins.shape[1]
     covariance = np.zeros((len(case_wins), len(case_wins)))
     for wins, own, opposed in ((case_wins, cases, controls), (control_wins, controls, cases)):
-        centred = wins - wins.mean(axis=1, keepdims=True)
-        covariance += centred @ centred.T / float(own * (own - 1) * opposed**2)
+        means = wins.mean(axis=1, keepdims=True)
+        wins -= (centres := np.round(2 * means) / 2)
+        products = wins @ wins.T - own * np.outer(means - centres, means - centres)
+        covariance += products / float(own * (own - 1) * opposed**2)
     return covariance
 
 

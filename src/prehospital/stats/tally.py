@@ -49,7 +49,7 @@ def tally(score: ArrayLike, event: ArrayLike) -> Tally:
     score, event = checked(score, event)
     if not (scored := ~np.isnan(score)).all():
         score, event = score[scored], event[scored]
-    if (steps := small_steps(score)) is not None:
+    if (steps := _small_steps(score)) is not None:
         sizes = np.bincount(steps)
         attained = np.flatnonzero(sizes)
         values, sizes = attained + score.min(), sizes[attained]
@@ -70,7 +70,7 @@ def checked(score: ArrayLike, event: ArrayLike) -> tuple[Floats, Mask]:
     return score, event.astype(np.bool_, copy=False)
 
 
-def small_steps(score: Floats) -> Integers | None:
+def _small_steps(score: Floats) -> Integers | None:
     """Each score less the lowest, if all are small whole numbers and so can be counted without a sort."""
     if not score.size or not -_SMALL < (lowest := score.min()) <= score.max() < _SMALL:
         return None
