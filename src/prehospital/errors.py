@@ -1,7 +1,8 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,3 +16,13 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     listed = list(by_folded.values())
     return f"Choose from: {', '.join(listed[:30])}{', ...' if len(listed) > 30 else '.'}"
+
+
+def explain(problems: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings in a model or study file, a line each, with list entries counted from 1."""
+    lines = []
+    for problem in list(problems)[:8]:
+        place = " > ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in problem["loc"])
+        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        lines.append(f"  {place}{': ' if place else ''}{cause.removeprefix('Value error, ')}")
+    return "\n".join(lines)

@@ -60,13 +60,20 @@ def calibration(t: Tally) -> Calibration:
         n=t.n,
         events=t.n_events,
         expected=expected,
-        observed_expected=_ratio(proportion(t.n_events, t.n), expected / t.n),
+        observed_expected=observed_over_expected(t.n_events, t.n, expected),
         intercept=_coefficient(shifted, 0),
         joint_intercept=_coefficient(joint, 0),
         slope=_coefficient(joint, 1),
         brier=float(t.events @ (1 - t.values) ** 2 + t.others @ t.values**2) / t.n,
         clipped=int(sizes[risks != t.values].sum()),
     )
+
+
+def observed_over_expected(events: int, n: int, expected: float) -> Estimate:
+    rate, mean_risk = proportion(events, n), expected / n
+    if mean_risk < np.finfo(np.float64).tiny:
+        return UNDEFINED
+    return Estimate(*(x and x / mean_risk for x in (rate.value, rate.low, rate.high)))
 
 
 def calibration_curve(t: Tally, bins: int = 10) -> list[RiskBin]:
@@ -108,12 +115,6 @@ def _without_small_bins(starts: Integers, sizes: Integers) -> Integers:
         below, _, above = np.r_[np.inf, counts, np.inf][smallest : smallest + 3]
         starts = np.delete(starts, smallest if below <= above else smallest + 1)
     return starts
-
-
-def _ratio(rate: Estimate, mean_risk: float) -> Estimate:
-    if mean_risk < np.finfo(np.float64).tiny:
-        return UNDEFINED
-    return Estimate(*(x and x / mean_risk for x in (rate.value, rate.low, rate.high)))
 
 
 def _coefficient(fit: LogisticFit, index: int) -> Estimate:

@@ -79,7 +79,7 @@ class Variable:
         others = {fold(word): level and levels[fold(level)] for word, level in self.spellings.items()}
         return {**blanks, **levels, **others}
 
-    def parse(self, text: str) -> Value | None:
+    def parse(self, text: str, bare_factor: float = 1) -> Value | None:
         """The value that `text` stands for, None if it says "not known", or else a ValueError."""
         word = fold(text)
         if word in self._words:
@@ -89,9 +89,10 @@ class Variable:
         if self.kind == "number" and "_" not in text and (match := _NUMBER_AND_UNIT.fullmatch(word)):
             digits, unit = match.groups()
             could_be_thousands = self.maximum >= 1000 and _THOUSANDS.fullmatch(digits)
-            factor = self.factor(unit) if unit else 1
+            factor = self.factor(unit) if unit else bare_factor
             if factor and not could_be_thousands:
-                return float(digits.replace(",", ".")) * factor
+                number = float(digits.replace(",", "."))
+                return number if factor == 1 else round(number * factor, 9)
         raise ValueError(text)
 
     def factor(self, unit: str) -> float | None:

@@ -1,0 +1,3 @@
+from prehospital.cli import main
+
+main()

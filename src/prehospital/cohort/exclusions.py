@@ -1,0 +1,41 @@
+"""Who is left out of a study, step by step."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import polars as pl
+
+from prehospital.stats.arrays import Mask
+
+
+@dataclass(frozen=True)
+class Step:
+    reason: str
+    excluded: int | None
+    """None for a rule that could not be applied."""
+    remaining: int
+    note: str = ""
+
+
+class Flow:
+    """Each patient is counted under the first rule that excludes them."""
+
+    def __init__(self, rows: int) -> None:
+        self.kept: Mask = np.ones(rows, dtype=bool)
+        self.steps = [Step("Records read", 0, rows)]
+
+    @property
+    def remaining(self) -> int:
+        return self.steps[-1].remaining
+
+    def exclude(self, reason: str, where: pl.Series, note: str = "") -> None:
+        """As in SQL, a patient for whom the rule cannot be decided is kept."""
+        self.kept &= ~where.fill_null(False).to_numpy()
+        left = int(self.kept.sum())
+        self.steps.append(Step(reason, self.remaining - left, left, note))
+
+    def skip(self, reason: str, why: str) -> None:
+        self.steps.append(Step(reason, None, self.remaining, why))
+
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame([asdict(step) for step in self.steps])

@@ -1,0 +1,1 @@
+"""A cohort becomes a model: cards and recalibration."""

@@ -1,0 +1,51 @@
+"""Predictors that could add nothing to a model, found before any search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.learn.learned import CannotLearn
+from prehospital.stats.arrays import Floats
+
+_SAMPLE = 20_000
+_OVERLAPS = (
+    {"gcs", "gcs_eye"}, {"gcs", "gcs_verbal"}, {"gcs", "gcs_motor"}, {"gcs", "follows_commands"},
+    {"gcs_motor", "follows_commands"},
+)  # fmt: skip
+
+
+def distinct_predictors(names: Sequence[str], cohort: Cohort, notes: list[str]) -> list[str]:
+    """Without the constant ones, and without those that repeat an earlier one in other units or words."""
+    first_with: dict[bytes, str] = {}
+    for name in names:
+        numbers = cohort.numbers(name)
+        if cohort.patients[name].drop_nulls().n_unique() < 2:
+            notes.append(f"{name} was dropped: it is constant.")
+            continue
+        pattern = _pattern(numbers, ordered=cohort.variables[name].kind == "number")
+        if (first := first_with.setdefault(pattern, name)) != name:
+            notes.append(f"{name} was dropped: it duplicates {first}.")
+    if not first_with:
+        raise CannotLearn("no predictor varies")
+    return list(first_with.values())
+
+
+def overlaps(name: str, chosen: Sequence[str]) -> bool:
+    """Whether a variable holds, or is held in, one already chosen, as the GCS holds its parts."""
+    return any({name, other} in _OVERLAPS for other in chosen)
+
+
+def seeded_sample(cohort: Cohort, most: int, seed: int) -> Cohort:
+    if len(cohort) <= most:
+        return cohort
+    return cohort.take(np.sort(np.random.default_rng(seed).choice(len(cohort), most, replace=False)))
+
+
+def _pattern(numbers: Floats, ordered: bool) -> bytes:
+    """The same for two columns that sort, or for levels group, the patients in the same way."""
+    sample = numbers[:: len(numbers) // _SAMPLE + 1]
+    if np.nanmin(sample, initial=np.inf) >= np.nanmax(sample, initial=-np.inf):
+        sample = numbers
+    _, first_seen, ranks = np.unique(sample, return_index=True, return_inverse=True)
+    return bytes((ranks if ordered and len(first_seen) > 2 else first_seen[ranks]).tobytes())

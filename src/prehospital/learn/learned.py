@@ -1,0 +1,79 @@
+"""What every learner returns, and what every derived model has in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import polars as pl
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.errors import InputError
+from prehospital.models import Model
+from prehospital.models.card import outcome_label
+from prehospital.models.format import Departure, Input, Population
+from prehospital.variables import VARIABLES, Variable
+
+ADULT = 16
+FEWEST_EVENTS = 10
+
+
+class CannotLearn(InputError):
+    """These patients cannot support this model."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: Model
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    """The learner's working, for the report."""
+    notes: list[str] = field(default_factory=list)
+    """What it dropped or merged, and why."""
+
+
+def require_events(events: int, patients: int, fewest: int = FEWEST_EVENTS) -> None:
+    if min(events, patients - events) < fewest:
+        raise CannotLearn(
+            f"too few events: the {patients:,} training patients include {events:,} with the outcome and"
+            f" {patients - events:,} without, and it takes at least {fewest:,} of each"
+        )
+
+
+def derived_model(name: str, title: str, names: Sequence[str], training: Cohort, **parts: Any) -> Model:
+    return Model(
+        format_version=1,
+        name=name,
+        title=f"{title} for {outcome_label(training.outcome)}",
+        outcome=training.outcome,
+        higher_means="event",
+        population=_population(training),
+        evidence="derived",
+        inputs=tuple(_input(training.variables[name]) for name in names),
+        **parts,
+    )
+
+
+def _input(variable: Variable) -> str | Input:
+    if variable.name in VARIABLES:
+        return variable.name
+    header = next(iter(variable.headers), "")
+    fields = {"name": variable.name, "kind": variable.kind, "levels": variable.levels, "header": header}
+    return Input.model_validate(fields)
+
+
+def _population(training: Cohort) -> Population:
+    """A model that saw no children does not score them, and one that saw hardly any flags them."""
+    ages = training.patients.get_column("age", default=pl.Series(dtype=pl.Float64)).drop_nulls()
+    children = int((ages < ADULT).sum())
+    few = Departure(input="age", below=ADULT, flag=f"age under {ADULT}: derived on hardly any children")
+    return Population(
+        description="Patients like those of the registry that it was derived on",
+        setting=_setting(training),
+        min_age=ADULT if len(ages) and not children else None,
+        departures=(few,) * (0 < children < len(ages) / 100),
+    )
+
+
+def _setting(training: Cohort) -> Literal["trauma", "arrest"] | None:
+    if training.outcome == "rosc":
+        return "arrest"
+    return "trauma" if {"mechanism", "iss", "injured"} & set(training.variables) else None

@@ -1,0 +1,44 @@
+"""What kind of variable a column holds, when the vocabulary does not say."""
+
+import polars as pl
+
+from prehospital.errors import InputError
+from prehospital.readers.cells import as_text, read_cells
+from prehospital.readers.settings import Reading
+from prehospital.variables import Kind, Variable, fold
+
+MOST_LEVELS = 50
+_SAMPLE = 20_000
+
+
+def infer_variable(column: pl.Series, name: str, reading: Reading) -> Variable:
+    def variable(kind: Kind, levels: tuple[str, ...] = ()) -> Variable:
+        return Variable(
+            name, column.name, kind, levels=levels, headers=(column.name,) * (name != column.name)
+        )
+
+    def share_readable(cells: pl.Series, kind: Kind) -> float:
+        read = read_cells(cells, variable(kind), reading)
+        return read.values.count() / max(read.values.count() + int(read.unreadable.sum()), 1)
+
+    if column.dtype.is_temporal():
+        return variable("date")
+    filled = column.drop_nulls()
+    sample = filled.gather_every(len(filled) // _SAMPLE + 1)
+    few = sample.n_unique() <= 4 * MOST_LEVELS
+    if few and share_readable(sample, "yes_no") == 1 == share_readable(filled.unique(), "yes_no"):
+        return variable("yes_no")
+    if share_readable(sample, "number") >= 0.9:
+        return variable("number")
+    try:
+        if share_readable(sample, "date") >= 0.9:
+            return variable("date")
+    except InputError:  # dates still, though their order is in doubt
+        return variable("date")
+    if few:
+        texts = read_cells(as_text(filled), variable("text"), reading).values.drop_nulls()
+        counted = texts.alias("text").value_counts().sort("count", "text")
+        commonest_spelling = {fold(text): text for text in counted["text"]}
+        if 0 < len(commonest_spelling) <= MOST_LEVELS:
+            return variable("levels", tuple(sorted(commonest_spelling.values())))
+    return variable("text")

@@ -1,0 +1,62 @@
+"""What a report is made of. All text is plain: the template escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from prehospital.models import Model
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    lead: str = ""
+    """Opening words, set in bold."""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+    """How many columns, from the left, hold words. The rest hold numbers."""
+    note: str = ""
+    folded: bool = False
+    """Detail that stays closed until asked for."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    svg: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """A model on one printed page."""
+
+    model: Model
+    points: Sequence[tuple[str, Sequence[tuple[str, str]]]]
+    """For each input, its bands and their points."""
+    risks: Sequence[tuple[str, str]]
+    lines: Sequence[str]
+
+
+Block = Heading | Text | Bullets | Table | Figure | Card
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block] = field(default_factory=tuple)

@@ -1,0 +1,109 @@
+"""A study's output folder. It is written whole, and only over what an earlier run wrote there."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from prehospital.errors import InputError
+from prehospital.notices import notify
+from prehospital.outputs import refuse_to_overwrite, staging, write_csv
+from prehospital.report.blocks import Figure
+from prehospital.report.page import render, sections
+from prehospital.report.sections.answer import cautions, findings
+from prehospital.study.results import Results
+
+REPORT, RESULTS = "report.html", "results.json"
+
+
+def check_folder(folder: Path, names: Iterable[str] = (REPORT, RESULTS)) -> None:
+    """Refuse a folder in which any of these files is somebody else's."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give --out a folder.")
+    ours = _earlier_files(folder)
+    for name in names:
+        if (folder / name).exists() and not (name in ours or (name == RESULTS and ours)):
+            raise InputError(
+                f"{folder / name} was not written by prehospital. Move it, or choose another --out."
+            )
+
+
+def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> None:
+    earlier = _earlier_files(folder)
+    with staging(folder) as scratch:
+        _write_files(results, scratch)
+        written = {
+            file.relative_to(scratch).as_posix(): _digest(file) for file in sorted(scratch.rglob("*.*"))
+        }
+        stale = {
+            name: digest
+            for name, digest in earlier.items()
+            if name not in written and (folder / name).is_file()
+        }
+        given = {path.resolve() for path in inputs if path}
+        kept = {
+            name: digest
+            for name, digest in stale.items()
+            if name.startswith("models/")
+            or _digest(folder / name) != digest
+            or (folder / name).resolve() in given
+        }
+        (scratch / RESULTS).write_text(_results_json(results, written | kept), encoding="utf-8")
+        check_folder(folder, [RESULTS, *written])
+        refuse_to_overwrite([folder / name for name in (RESULTS, *written)], inputs)
+        for name in (RESULTS, *written):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (scratch / name).replace(folder / name)
+    for name in stale.keys() - kept.keys():
+        (folder / name).unlink()
+    if kept:
+        notify(f"Kept from an earlier run in {folder}: {', '.join(kept)}.")
+
+
+def _write_files(results: Results, folder: Path) -> None:
+    parts = sections(results)
+    texts = {REPORT: render(results, parts)}
+    texts |= {f"models/{name}.json": model.to_json() for name, model in results.written.items()}
+    texts |= {f"figures/{b.name}.svg": b.svg for part in parts for b in part.blocks if isinstance(b, Figure)}
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    (folder / "tables").mkdir()
+    for name, table in results.tables.items():
+        write_csv(table, folder / "tables" / f"{name}.csv")
+
+
+def _results_json(results: Results, files: Mapping[str, str]) -> str:
+    study = results.study.model_dump(mode="json")
+    study["data"]["file"] = results.data["file"]
+    content = {
+        "format_version": 1,
+        "answer": [f"{finding.lead} {finding.text}" for finding in findings(results)],
+        "cautions": list(cautions(results)),
+        "notes": results.notes,
+        "study": study,
+        "seed": results.study.seed,
+        "data": results.data,
+        "versions": results.versions,
+        "files": files,
+        "tables": {name: table.to_dicts() for name, table in results.tables.items()},
+    }
+    return json.dumps(content, ensure_ascii=False, allow_nan=False)
+
+
+def _earlier_files(folder: Path) -> dict[str, str]:
+    """What the last run says that it wrote here, with each file's SHA-256."""
+    try:
+        content = json.loads((folder / RESULTS).read_bytes())
+        files = dict(content["files"]) if "prehospital" in content["versions"] else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    return {
+        name: digest
+        for name, digest in files.items()
+        if (folder / name).resolve().is_relative_to(folder.resolve())
+    }
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()

@@ -1,0 +1,171 @@
+"""The answer in plain words: which model did best, by how much, and whether its risks can be trusted."""
+
+from collections.abc import Iterator, Sequence
+
+from prehospital.models.card import describe_evidence, outcome_label
+from prehospital.report import figures
+from prehospital.report.blocks import Block, Bullets, Figure, Heading, Text
+from prehospital.report.wording import count, interval, listing, model_label, patients, percent, three, two
+from prehospital.study.results import Results, Row
+from prehospital.variables import VARIABLES
+
+FEW_EVENTS = 100
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    yield from findings(results)
+    if rows := ranked(results):
+        labels = [model_label(row["model"], results) for row in rows]
+        yield Figure(
+            "auroc",
+            figures.forest(results, labels, rows, "auroc", "AUROC (0.5 is chance, 1 is perfect)"),
+            "The AUROC is the chance that a patient with the outcome scores worse than one without. Each model is"
+            " shown on all the test patients that it can score, with a 95% interval.",
+        )
+    if found := list(cautions(results)):
+        yield Heading("Read with care")
+        yield Bullets(found)
+
+
+def findings(results: Results) -> Iterator[Text]:
+    rows = ranked(results)
+    if not rows:
+        yield Text("No model could score test patients both with and without the outcome.", "No answer.")
+        return
+    yield _verdict(rows, results)
+    at_scene = [row for row in rows if not _needs_hospital(row["model"], results)]
+    if at_scene and at_scene[0] is not rows[0]:
+        verdict = _verdict(at_scene, results)
+        lead = f"{rows[0]['model']} needs hospital findings. Among the models that work at the scene:"
+        yield Text(f"{verdict.lead} {verdict.text}", lead)
+    best = (at_scene or rows)[0]["model"]
+    yield _calibration(best, results)
+    for row in results.rows("operating_point", model=best, set="test"):
+        yield Text(
+            f"A {best} value {'of at least' if row['rule'] == '>=' else 'of at most'} {row['cutoff']:.4g} flags"
+            f" {percent(row['flagged'])} of patients and finds {percent(row['sensitivity'])} of those with the"
+            f" outcome. Of those flagged, {percent(row['ppv'])} have it."
+            + " These points are the tested card's, not the refitted one's."
+            * _is_refitted(best, results),
+            "In practice.",
+        )
+
+
+def ranked(results: Results) -> list[Row]:
+    """The models from best to worst by their wins on shared patients, and then by their own AUROC."""
+    rows = [row for row in results.rows("discrimination", set="test") if row["auroc"] is not None]
+    pairs = results.rows("delong", set="test")
+    winners = [p["model_a"] if p["difference"] > 0 else p["model_b"] for p in pairs if p["difference"]]
+    return sorted(rows, key=lambda row: (-winners.count(row["model"]), -row["auroc"]))
+
+
+def versus(a: str, b: str, results: Results) -> Row:
+    """The paired test, turned so that the difference is a minus b."""
+    for row in results.rows("delong", set="test", model_a=a, model_b=b):
+        return row
+    row = results.rows("delong", set="test", model_a=b, model_b=a)[0]
+    turned = {
+        "difference": "difference",
+        "difference_low": "difference_high",
+        "difference_high": "difference_low",
+    }
+    return row | {new: row[old] and -row[old] for new, old in turned.items()}
+
+
+def _verdict(rows: Sequence[Row], results: Results) -> Text:
+    best, *others = rows
+    name, outcome = best["model"], outcome_label(results.outcome)
+    area = (
+        f"AUROC for {outcome} was {interval(best, 'auroc')} in {count(best['n'])} {patients(results)},"
+        f" {count(best['events'])} of them with that outcome."
+    )
+    if (best["auroc_low"] or best["auroc"]) <= 0.5:
+        return Text(f"The highest was {name}: its {area}", "No model did clearly better than chance.")
+    if not others:
+        return Text(
+            f"Its {area}", f"{name} did better than chance." if best["auroc_low"] else f"{name} alone."
+        )
+    tests = {row["model"]: versus(name, row["model"], results) for row in others}
+    level = [other for other, test in tests.items() if (test["difference_low"] or 0) <= 0]
+    rival = (level or list(tests))[0]
+    gap = f"{interval(tests[rival], 'difference')} on the {count(tests[rival]['n'])} patients that both can score."
+    if not level:
+        return Text(f"Its {area} It led the next model, {rival}, by {gap}", f"{name} did best.")
+    beaten = [other for other in tests if other not in level]
+    return Text(
+        f"These data cannot tell {name} apart from {listing(level, 'or')}. Its {area} Its difference from {rival}"
+        f" was {gap}" + f" It was clearly ahead of {listing(beaten)}." * bool(beaten),
+        "No clear winner.",
+    )
+
+
+def _calibration(name: str, results: Results) -> Text:
+    for row in results.rows("calibration", model=name, set="test"):
+        detail = (
+            f"It predicted {count(row['expected'])} events and there were {count(row['events'])}: observed/expected"
+            f" {interval(row, 'observed_expected', two)}, calibration slope {interval(row, 'slope', two)}."
+            " Both would be 1 if the risks were exactly right."
+        )
+        return Text(detail, f"The risks from {name} {judge_calibration(row)}.")
+    return Text("It ranks patients, but its calibration cannot be judged.", f"{name} gives no risk.")
+
+
+def judge_calibration(row: Row) -> str:
+    """A fault must be both clear (the interval leaves out 1) and large enough to matter (over 10%)."""
+    faults = {"observed_expected": ("too high", "too low"), "slope": ("too extreme", "too close together")}
+    if any(row[f"{name}_low"] is None for name in faults):
+        return "cannot be judged on these data"
+    found = [
+        words[row[name] > 1]
+        for name, words in faults.items()
+        if abs(row[name] - 1) > 0.1 and not row[f"{name}_low"] <= 1 <= row[f"{name}_high"]
+    ]
+    if found:
+        return f"are {listing(found)}"
+    precise = all(row[f"{name}_low"] >= 0.8 and row[f"{name}_high"] <= 1.25 for name in faults)
+    return (
+        "agree with what happened"
+        if precise
+        else "show no clear fault, though the data are too few to be sure"
+    )
+
+
+def cautions(results: Results) -> Iterator[str]:
+    test = results.rows("sets", set="test")[0]
+    if (rarer := min(test["events"], test["n"] - test["events"])) < FEW_EVENTS:
+        kind = "events" if rarer == test["events"] else "patients without the outcome"
+        yield f"The test set has {rarer} {kind}. With under {FEW_EVENTS}, every figure here is imprecise."
+    rows = results.rows("discrimination", set="test")
+    if worst := max((row for row in rows if row["unscored"]), key=lambda row: row["unscored"], default=None):
+        yield (
+            f"Some patients could not be scored, mostly for a missing value. For {worst['model']} that is"
+            f" {count(worst['unscored'])} ({percent(worst['unscored'] / test['n'])}), of whom"
+            f" {percent(worst['unscored_events'] / worst['unscored'])} had the outcome, against"
+            f" {percent(worst['events'] / worst['n'] if worst['n'] else None)} of those scored."
+        )
+    for row in rows:
+        if (row["auroc_high"] or row["auroc"] or 1) < 0.5:
+            yield f"{row['model']} ranks patients backwards (AUROC {three(row['auroc'])}). Check what 'yes' means in {results.outcome}."
+    for outcome in dict.fromkeys(results.built_for.values()):
+        if outcome != results.outcome:
+            names = listing([name for name, own in results.built_for.items() if own == outcome])
+            yield f"{names}: built for another outcome ({outcome_label(outcome)}), not for {results.outcome}."
+    for name, model in results.tested.items():
+        if model_label(name, results) != name:
+            yield f"{name}: {describe_evidence(model)}."
+        if _is_refitted(name, results):
+            yield (
+                f"The figures for {name} come from a card derived without the test patients. The saved card was then"
+                " refitted on all patients, so its bands and points can differ."
+            )
+    if left_out := [f"{row['name']} ({row['reason']})" for row in results.rows("left_out", kind="model")]:
+        yield f"Left out: {'; '.join(left_out)}."
+
+
+def _is_refitted(name: str, results: Results) -> bool:
+    return results.written.get(name, results.tested[name]) is not results.tested[name]
+
+
+def _needs_hospital(name: str, results: Results) -> bool:
+    inputs = results.tested[name].input_names
+    return any(VARIABLES[given].role == "hospital" for given in inputs if given in VARIABLES)

@@ -1,0 +1,83 @@
+"""Whether predicted risks are right, and whether acting on them would help."""
+
+from collections.abc import Iterator
+
+from prehospital.models.compiler import plan_of
+from prehospital.models.format import RiskCurve
+from prehospital.report import figures
+from prehospital.report.blocks import Block, Figure, Table, Text
+from prehospital.report.sections.discrimination import held_out_sets
+from prehospital.report.wording import count, decimals, interval, listing, model_label, two
+from prehospital.study.results import Results
+
+
+def blocks(results: Results) -> Iterator[Block]:
+    yield from _where_risks_come_from(results)
+    for held_out in held_out_sets(results):
+        if rows := results.rows("calibration", set=held_out):
+            clipped = [f"{row['model']} {count(row['clipped'])}" for row in rows if row["clipped"]]
+            yield Table(
+                f"Calibration in the {held_out} set",
+                [
+                    "Model",
+                    "Observed/expected",
+                    "Intercept, slope fixed at 1",
+                    "Slope",
+                    "Joint intercept",
+                    "Brier score",
+                ],
+                [
+                    [model_label(row["model"], results)]
+                    + [
+                        interval(row, name, two)
+                        for name in ("observed_expected", "intercept", "slope", "joint_intercept")
+                    ]
+                    + [decimals(4)(row["brier"])]
+                    for row in rows
+                ],
+                note="Ideal: observed/expected 1, intercepts 0, slope 1. A lower Brier score is better."
+                + f" Risks of 0 or 1, clipped for the regressions: {', '.join(clipped)}." * bool(clipped),
+                folded=held_out != "test",
+            )
+    if curves := figures.models_in(results, "calibration_curve"):
+        caption = (
+            "Observed rate, with 95% interval, against predicted risk in the test set. The diagonal is ideal."
+        )
+        yield Figure("calibration", figures.calibration(results, curves), caption)
+    scores = {
+        model_label(name, results) for name, model in results.tested.items() if not plan_of(model).logistic
+    }
+    if bands := {k: rows for k, rows in figures.models_in(results, "score_bands").items() if k in scores}:
+        caption = "The observed rate, with 95% interval, at each score or band of scores in the test set."
+        yield Figure("score_bands", figures.score_bands(results, bands), caption)
+
+
+def _where_risks_come_from(results: Results) -> Iterator[Text]:
+    local = {
+        name: results.tested[name] for name in results.written if results.tested[name].evidence != "derived"
+    }
+    curved = [name for name, model in local.items() if isinstance(model.risk, RiskCurve)]
+    if local:
+        yield Text(
+            f"The risks of {listing(list(local))} were recalibrated on the training patients."
+            + f" For {listing(curved)} the data rejected a straight logistic line, so a monotone curve is used."
+            * bool(curved)
+        )
+    if without := [name for name, model in results.tested.items() if not model.has_risk]:
+        yield Text(
+            f"No risk is published for {listing(without)}, so only the observed rate per score is shown."
+        )
+
+
+def usefulness_blocks(results: Results) -> Iterator[Block]:
+    if curves := figures.models_in(results, "decision_curve"):
+        shared = next(iter(curves.values()))[0]["n"]
+        yield Figure(
+            "decision_curve",
+            figures.decision_curve(results, curves),
+            f"Decision curves on the {count(shared)} test patients that all these models can score. Acting on a"
+            " model helps where its curve is above both acting on everyone and acting on nobody.",
+        )
+    if histograms := figures.models_in(results, "risk_distribution"):
+        caption = "Predicted risks in test patients with the outcome (upwards) and without it (downwards)."
+        yield Figure("risk_distribution", figures.risk_distribution(results, histograms), caption)

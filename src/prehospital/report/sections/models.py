@@ -1,0 +1,89 @@
+"""How each model was derived, and its printable card."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from prehospital.models import Model
+from prehospital.models.card import (
+    card_rows,
+    describe_evidence,
+    describe_formula,
+    describe_groups,
+    risk_by_total,
+)
+from prehospital.models.terms import plain
+from prehospital.report.blocks import Block, Bullets, Card, Heading, Table
+from prehospital.report.wording import count, interval, p_value, percent, three, two, variable_label
+from prehospital.study.results import Results
+
+_MOST_RISKS = 34
+
+
+def derivation_blocks(results: Results) -> Iterator[Block]:
+    if results.notes:
+        yield Bullets(results.notes)
+    if left_out := results.rows("left_out", kind="column"):
+        lines = [[row["name"], row["reason"]] for row in left_out]
+        yield Table("Columns not used as predictors", ["Column", "Why"], lines, 2, folded=len(lines) > 12)
+    for derivation in results.study.derive:
+        name = derivation.name
+        yield Heading(f"{name}: {results.tested[name].title}")
+        if rows := results.rows("ranking", model=name):
+            lines = [[variable_label(row["variable"]), three(row["importance"])] for row in rows]
+            yield Table(
+                "Candidates, ranked by a random forest",
+                ["Variable", "Importance"],
+                lines,
+                folded=len(lines) > 12,
+            )
+        if rows := results.rows("coefficients", model=name):
+            yield Table(
+                "The card that was tested, and the regression behind it in the training set",
+                ["Variable", "Band", "Patients", "Events", "Log-odds (95% CI)", "p", "Points"],
+                [
+                    [variable_label(row["variable"]), row["band"], count(row["n"]), count(row["events"])]
+                    + [
+                        "reference" if row["p"] is None else interval(row, "beta", two),
+                        p_value(row["p"]),
+                        count(row["points"]),
+                    ]
+                    for row in rows
+                ],
+                text_columns=2,
+                note="The intervals take the variables and bands as given, so they are narrower than the truth.",
+            )
+
+
+def card_blocks(results: Results) -> Iterator[Block]:
+    for model in (results.tested | results.written).values():
+        yield card(model)
+
+
+def card(model: Model) -> Card:
+    rows = groupby(card_rows(model), key=lambda row: row.label)
+    risks = list(risk_by_total(model).items())
+    step = next(step for step in (1, 2, 5, 10, 20, 50) if len(risks) <= _MOST_RISKS * step)
+    shown = [
+        (total, risk) for total, risk in risks if total % step == 0 or total in (risks[0][0], risks[-1][0])
+    ]
+    origin = model.provenance
+    fitted = (
+        [f"Fitted on {count(origin.patients)} patients, {count(origin.events)} with the outcome."]
+        if origin
+        else []
+    )
+    groups = [f"Groups: {'; '.join(describe_groups(model))}."] * bool(model.groups)
+    return Card(
+        model,
+        [(label, [(row.band, plain(row.points)) for row in bands]) for label, bands in rows],
+        [(str(total), percent(risk)) for total, risk in shown],
+        [
+            *describe_formula(model),
+            *groups,
+            *model.notes,
+            "If an input is missing there is no score: unknown is never normal.",
+            f"Evidence: {describe_evidence(model)}.",
+            *fitted,
+            *filter(None, [model.citation]),
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Models applied to one patient (`patient`) or to a table (`table`)."""

@@ -1,0 +1,84 @@
+"""One patient: strict reading of what was typed, then the model's result."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from numbers import Real
+from typing import Any
+
+from prehospital.errors import InputError, suggest
+from prehospital.models import Model
+from prehospital.models.patient import Evaluation, evaluate
+from prehospital.scoring.red_vital_signs import RedVitalSign, red_vital_signs
+from prehospital.variables import VARIABLES, Value, Variable, gcs
+
+
+@dataclass(slots=True)
+class Result(Evaluation):
+    """A model's result for one patient. Fields can be read as attributes or as keys."""
+
+    model: str
+    evidence: str
+    red_vital_signs: list[RedVitalSign]
+    """Beside a trauma score; otherwise empty."""
+    published_cutoff: dict[str, float] | None
+    """The highest published cut-off that the patient reaches, with its sensitivity and specificity."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"model": self.model} | asdict(self)
+
+    def __getitem__(self, field: str) -> Any:
+        return self.as_dict()[field]
+
+
+def score_patient(model: Model, given: Mapping[str, object]) -> Result:
+    patient = read_patient(given, model.variables)
+    found = evaluate(model, patient)
+    reached = [c for c in model.published_cutoffs if found.value is not None and found.value >= c.at_least]
+    return Result(
+        *(getattr(found, field) for field in Evaluation.__slots__),
+        model=model.name,
+        evidence=model.evidence,
+        red_vital_signs=red_vital_signs(patient) if model.population.setting == "trauma" else [],
+        published_cutoff=max(reached, key=lambda cutoff: cutoff.at_least).model_dump() if reached else None,
+    )
+
+
+def read_patient(given: Mapping[str, object], own: Mapping[str, Variable]) -> dict[str, Value | None]:
+    """Checked values. Any key of the vocabulary or of the model is taken; a fault of any kind is an error."""
+    patient: dict[str, Any] = {}
+    for name, typed in given.items():
+        if (variable := own.get(name) or VARIABLES.get(name)) is None:
+            raise InputError(f"There is no variable '{name}'. {_nearest(str(name), own)}")
+        if variable.kind not in ("date", "text"):
+            patient[name] = _read_value(variable, typed)
+    recorded = tuple(map(patient.get, gcs.NAMES))
+    reconciled = gcs.reconcile(recorded)
+    if any(was is not None and now is None for was, now in zip(recorded, reconciled, strict=True)):
+        listed = ", ".join(f"{name}={given[name]}" for name in gcs.NAMES if patient.get(name) is not None)
+        raise InputError(
+            f"These contradict one another: {listed}. Correct or leave out the one that is wrong."
+        )
+    patient.update(zip(gcs.NAMES, reconciled, strict=True))
+    return patient
+
+
+def _read_value(variable: Variable, typed: object) -> Value | None:
+    if typed is None or (type(typed) is bool and variable.kind == "yes_no"):
+        return typed
+    try:
+        value: Value | None
+        if variable.kind == "number" and isinstance(typed, int | float | Real) and type(typed) is not bool:
+            value = None if math.isnan(typed) else float(typed)
+        else:
+            value = variable.parse(str(typed))
+        if not isinstance(value, float) or variable.is_possible(value):
+            return value
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"{variable.name} cannot be {str(typed)[:40]!r}. Give {variable.expected}.")
+
+
+def _nearest(key: str, own: Mapping[str, Variable]) -> str:
+    meant = [name for name, variable in VARIABLES.items() if key.casefold() in variable.headers]
+    return suggest(meant[0] if meant else key, {**own, **VARIABLES})

@@ -1,0 +1,60 @@
+"""Every row of a table: the columns that `score` adds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import cast
+
+import narwhals as nw
+import polars as pl
+
+from prehospital.errors import InputError
+from prehospital.models import Model
+from prehospital.models.card import describe_evidence
+from prehospital.models.table import evaluate, outputs
+from prehospital.notices import notify
+from prehospital.readers import Registry
+
+_EVERY_OUTPUT = ("value", "min", "max", "risk", "group", "flags")
+
+
+def apply(model: Model, patients: pl.DataFrame, wanted: list[str]) -> pl.DataFrame:
+    """A model's `wanted` results for checked patients."""
+    return cast(pl.LazyFrame, evaluate(model, nw.from_native(patients.lazy()), wanted).to_native()).collect()
+
+
+def score_columns(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataFrame, list[str]]:
+    """The columns to add, and the table's earlier score columns that they replace."""
+    check_distinct([_column_name(model, output) for model in models for output in outputs(model)])
+    added = []
+    for model in models:
+        results = apply(model, registry.patients(model.variables.values(), model.input_names), outputs(model))
+        added += [column.alias(_column_name(model, column.name)) for column in results]
+        if model.evidence != "verified" or model.simulated:
+            notify(f"{model.name}: {describe_evidence(model)}.")
+    registry.say_mapping()
+    replaced = [name for model in models for name in _earlier_columns(model, registry)]
+    if replaced:
+        notify(f"Replaced the earlier score columns {', '.join(replaced)}.")
+    return pl.DataFrame(added), replaced
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Two models are named '{twice[0]}'. Leave one out, or change the name in its file.")
+
+
+def _column_name(model: Model, output: str) -> str:
+    return model.name if output == "value" else f"{model.name}_{output}"
+
+
+def _earlier_columns(model: Model, registry: Registry) -> list[str]:
+    """An earlier scoring's columns. A column of the user's own that has such a name is never replaced."""
+    found = [
+        name for output in _EVERY_OUTPUT if (name := _column_name(model, output)) in registry.table.columns
+    ]
+    if found and _column_name(model, "flags") not in found:
+        raise InputError(
+            f"{registry.name} has a column '{found[0]}' that `score` did not write, and scoring {model.name}"
+            " would replace it. Rename that column."
+        )
+    return found

@@ -1,0 +1,124 @@
+"""The study file: a TOML description of everything that a run does. See docs/study-file.md."""
+
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from prehospital.cohort.splits import Share, Split
+from prehospital.errors import InputError, explain, suggest
+from prehospital.learn.autoscore import AutoScore
+from prehospital.models import published_names
+from prehospital.models.terms import is_ascending
+from prehospital.readers import Reading
+
+_BUILT_IN = Path(__file__).with_name("built_in")
+
+AnyDerivation = Annotated[AutoScore, Field(discriminator="method")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class DataSettings(Reading):
+    file: str | None = None
+
+
+class Exclusion(Section):
+    reason: str
+    where: str
+
+
+class Comparison(Section):
+    models: tuple[str, ...] | None = None
+    """If unset: the verified models that fit the outcome and the file."""
+    recalibrate: bool = True
+
+
+class Evaluation(Section):
+    sensitivity: float = Field(0.95, gt=0, le=1)
+    cutoff_rule: Literal["at_least", "nearest"] = "at_least"
+    risk_groups: tuple[Share, Share] = (0.05, 0.5)
+    age_groups: tuple[float, ...] = (16, 45, 65, 80)
+
+    @model_validator(mode="after")
+    def _ascends(self) -> Self:
+        if not (is_ascending(self.risk_groups) and is_ascending(self.age_groups)):
+            raise ValueError("risk_groups and age_groups must ascend")
+        return self
+
+
+class Study(Section):
+    format_version: Literal[1] = 1
+    title: str = "Study"
+    outcome: str
+    seed: int = Field(1, ge=0, lt=2**32)
+    skip_unsupported: bool = False
+    """Leave out, and list, what the file cannot support, where the run would otherwise stop."""
+    refit: bool = False
+    """After testing, derive each model again on all rows, and write that one."""
+    data: DataSettings = DataSettings()
+    exclude: tuple[Exclusion, ...] = ()
+    split: Split = Split()
+    derive: tuple[AnyDerivation, ...] = ()
+    compare: Comparison = Comparison()
+    evaluation: Evaluation = Evaluation()
+
+    @model_validator(mode="after")
+    def _is_runnable(self) -> Self:
+        if self.derive and self.split.method == "none":
+            raise ValueError('a model cannot be derived with split method = "none": nothing would test it')
+        for derivation in self.derive:
+            if derivation.name.lower().replace("-", "_") in published_names():
+                raise ValueError(
+                    f"'{derivation.name}' is a published model's name; give the derived one another"
+                )
+        return self
+
+
+def built_in_studies() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(_BUILT_IN.glob("*.toml"))}
+
+
+def study_path(source: str | PathLike[str]) -> Path:
+    path = built_in_studies().get(str(source), Path(source))
+    if not path.is_file():
+        raise InputError(
+            f"'{source}' is neither a built-in study nor a file. {suggest(path.name, built_in_studies())}"
+        )
+    return path
+
+
+def read_study(path: Path) -> dict[str, Any]:
+    """A study file's settings, with the paths in it made relative to where the file lies."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a UTF-8 TOML study file: {error}.") from None
+    study = make_study(settings, str(path))
+    if study.data.file:
+        settings["data"]["file"] = str(path.parent / study.data.file)
+    if models := study.compare.models:
+        beside = [path.parent / name for name in models]
+        settings["compare"]["models"] = [
+            str(f) if f.suffix else n for n, f in zip(models, beside, strict=True)
+        ]
+    return settings
+
+
+def make_study(settings: dict[str, Any], origin: str = "The request") -> Study:
+    try:
+        return Study.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{origin} is not a valid study:\n{explain(error.errors())}") from None
+
+
+def overlay(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`settings` with `changes` laid over it, table by table."""
+    nested = {
+        k: overlay(settings[k], v) for k, v in changes.items() if type(v) is type(settings.get(k)) is dict
+    }
+    return settings | changes | nested

@@ -1,0 +1,158 @@
+"""How each model does on one held-out set."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.models import Model
+from prehospital.scoring.table import apply
+from prehospital.stats.arrays import Floats, Integers, Mask
+from prehospital.stats.benefit import net_benefit, treat_all
+from prehospital.stats.calibration import calibration, calibration_curve
+from prehospital.stats.cutoffs import at_cutoff, cutoff_for_sensitivity
+from prehospital.stats.estimate import proportion
+from prehospital.stats.roc import auroc, paired_tests, roc_curve
+from prehospital.stats.tally import Tally, tally
+from prehospital.study.definition import Evaluation
+from prehospital.study.results import Results, Row, flatten
+
+MOST_BANDS = 30
+_RISK_EDGES = np.linspace(0, 1, 21)
+_THRESHOLDS = np.arange(1, 81) / 100
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A model's results for each patient of a set: NaN where it could not score."""
+
+    model: Model
+    rank: Floats
+    """The value, negated if need be so that higher means the event."""
+    risk: Floats | None
+
+
+def score_set(model: Model, cohort: Cohort) -> Scored:
+    found = apply(model, cohort.patients, ["value", *["risk"] * model.has_risk]).cast(pl.Float64)
+    return Scored(
+        model, model.sign * found["value"].to_numpy(), found["risk"].to_numpy() if model.has_risk else None
+    )
+
+
+def choose_cutoff(model: Model, cohort: Cohort, settings: Evaluation) -> float | None:
+    """The rank at which these patients give the wanted sensitivity. Only those with the event bear on it."""
+    cases = cohort.take(cohort.event)
+    counts = tally(score_set(model, cases).rank, cases.event)
+    return cutoff_for_sensitivity(counts, settings.sensitivity, settings.cutoff_rule)
+
+
+def evaluate_set(
+    name: str,
+    cohort: Cohort,
+    scores: Mapping[str, Scored],
+    cutoffs: Mapping[str, float | None],
+    results: Results,
+) -> None:
+    for model, scored in scores.items():
+        for table, rows in _evaluate_model(scored, cohort, cutoffs[model]):
+            results.add(table, rows, model=model, set=name)
+    pairs = paired_tests({model: scored.rank for model, scored in scores.items()}, cohort.event)
+    rows = [
+        {"model_a": a, "model_b": b, "set": name, "n": test.n, "difference": test.difference.value}
+        | {"z": test.z, "p": test.p}
+        | flatten(test)
+        for (a, b), test in pairs.items()
+    ]
+    results.add("delong", rows)
+    for model, curve in _decision_curves(scores, cohort):
+        results.add("decision_curve", curve, model=model, set=name)
+
+
+def discrimination(counts: Tally, cohort: Cohort) -> Row:
+    return flatten(
+        n=counts.n,
+        events=counts.n_events,
+        auroc=auroc(counts),
+        unscored=len(cohort) - counts.n,
+        unscored_events=cohort.events - counts.n_events,
+    )
+
+
+def _evaluate_model(
+    scored: Scored, cohort: Cohort, cutoff: float | None
+) -> Iterator[tuple[str, list[Row] | pl.DataFrame]]:
+    counts, model = tally(scored.rank, cohort.event), scored.model
+    yield "discrimination", [discrimination(counts, cohort) | {"evidence": model.evidence}]
+    if not counts.n:
+        return
+    if counts.n_events and counts.n_others:
+        false_positives, sensitivity = roc_curve(counts)
+        yield "roc", pl.DataFrame({"false_positive_rate": false_positives, "sensitivity": sensitivity})
+    starts = _band_starts(counts)
+    yield "score_bands", list(_score_bands(scored, counts, starts))
+    yield "cutoffs", [_cutoff_row(model, counts, rank) for rank in counts.values[starts]]
+    if cutoff is not None:
+        yield "operating_point", [_cutoff_row(model, counts, cutoff)]
+    if scored.risk is not None:
+        risks = tally(scored.risk, cohort.event)
+        yield "calibration", [flatten(calibration(risks))]
+        yield "calibration_curve", [flatten(group) for group in calibration_curve(risks)]
+        events, others = (
+            np.histogram(risks.values, _RISK_EDGES, weights=w)[0] for w in (risks.events, risks.others)
+        )
+        edges = {"risk_from": _RISK_EDGES[:-1].round(2), "risk_below": _RISK_EDGES[1:].round(2)}
+        yield "risk_distribution", pl.DataFrame(edges | {"events": events, "others": others})
+
+
+def _cutoff_row(model: Model, counts: Tally, rank: float) -> Row:
+    found = flatten(at_cutoff(counts, rank))
+    return {
+        "rule": ">=" if model.sign > 0 else "<=",
+        "cutoff": model.sign * found.pop("threshold") + 0.0,
+    } | found
+
+
+def _band_starts(counts: Tally) -> Integers:
+    """Every value if there are few; else bands with equal shares of patients and events together."""
+    if len(counts.values) <= MOST_BANDS:
+        return np.arange(len(counts.values))
+    share = counts.sizes / counts.n + counts.events / max(counts.n_events, 1)
+    band = np.floor((share.cumsum() - share / 2) / share.sum() * 20)
+    return np.flatnonzero(np.diff(band, prepend=-1))
+
+
+def _score_bands(scored: Scored, counts: Tally, starts: Integers) -> Iterator[Row]:
+    """The observed event rate in each band of the score, beside the mean predicted risk."""
+    sizes, events, sums = (
+        np.add.reduceat(c, starts) for c in (counts.sizes, counts.events, counts.sizes * counts.values)
+    )
+    lows, highs = counts.values[starts], counts.values[np.append(starts[1:], 0) - 1]
+    predicted = [None] * len(starts)
+    if scored.risk is not None:
+        known: Mask = ~np.isnan(scored.rank)
+        bands = np.searchsorted(lows, scored.rank[known], side="right") - 1
+        predicted = (np.bincount(bands, scored.risk[known]) / sizes).tolist()
+    sign = scored.model.sign
+    for band in range(len(starts))[::sign]:
+        low, high = sorted((sign * lows[band] + 0.0, sign * highs[band] + 0.0))
+        yield flatten(
+            lowest=low, highest=high, mean=sign * sums[band] / sizes[band] + 0.0, n=int(sizes[band]),
+            events=int(events[band]), observed=proportion(events[band], sizes[band]), predicted=predicted[band],
+        )  # fmt: skip
+
+
+def _decision_curves(scores: Mapping[str, Scored], cohort: Cohort) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Net benefit depends on the case mix, so all curves use the patients that they share."""
+    risks = {
+        name: s.risk for name, s in scores.items() if s.risk is not None and np.isnan(s.risk).mean() < 0.5
+    }
+    shared = ~np.isnan(sum(risks.values(), np.zeros(len(cohort))))
+    for name, risk in risks.items():
+        if (counts := tally(risk[shared], cohort.event[shared])).n:
+            benefits = {
+                "net_benefit": net_benefit(counts, _THRESHOLDS),
+                "treat_all": treat_all(counts, _THRESHOLDS),
+            }
+            yield name, pl.DataFrame({"n": counts.n, "threshold": _THRESHOLDS} | benefits)

@@ -1,0 +1,62 @@
+"""What a study found, as plain tables. Nothing here describes a single patient."""
+
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+import polars as pl
+
+from prehospital.models import Model
+from prehospital.stats.estimate import Estimate
+from prehospital.study.definition import Study
+
+Row = dict[str, Any]
+
+_SOFTWARE = ("prehospital", "polars", "numpy", "scipy", "scikit-learn")
+
+
+@dataclass
+class Results:
+    study: Study
+    outcome: str
+    data: dict[str, Any]
+    """The file's name, SHA-256 and row count, and whether its patients are simulated."""
+    tested: dict[str, Model] = field(default_factory=dict)
+    """Each model as it was evaluated."""
+    written: dict[str, Model] = field(default_factory=dict)
+    """The models that this run derived or recalibrated, as they are saved."""
+    built_for: dict[str, str] = field(default_factory=dict)
+    """The outcome that each comparator was made to predict."""
+    versions: dict[str, str] = field(default_factory=lambda: {name: version(name) for name in _SOFTWARE})
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, name: str, rows: list[Row] | pl.DataFrame, **labels: object) -> None:
+        """Append rows to a table, after columns that say whose they are."""
+        table = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, infer_schema_length=None)
+        if table.height:
+            table = table.select(*(pl.lit(label).alias(key) for key, label in labels.items()), pl.all())
+            earlier = [self.tables[name]] if name in self.tables else []
+            self.tables[name] = pl.concat([*earlier, table], how="diagonal_relaxed")
+
+    def rows(self, name: str, **labels: object) -> list[Row]:
+        """A table's rows that have these labels. There are none if the run made no such table."""
+        if name not in self.tables:
+            return []
+        return self.tables[name].filter(True, **labels).to_dicts()  # type: ignore[arg-type]
+
+    def leave_out(self, what: str, kind: str, why: object) -> None:
+        row = {"name": what, "kind": kind, "reason": str(why)}
+        if row not in self.rows("left_out"):
+            self.add("left_out", [row])
+
+
+def flatten(found: object = None, **more: object) -> Row:
+    """A result's fields as one row, with each estimate beside its `_low` and `_high`."""
+    row: Row = {}
+    for name, value in ((vars(found) if found else {}) | more).items():
+        if isinstance(value, Estimate):
+            row |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+        else:
+            row[name] = value
+    return row

@@ -1,0 +1,57 @@
+"""Results by sex, age group and site, and for trauma with and without cardiac arrest."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.learn.banding import Banding
+from prehospital.stats.arrays import Integers
+from prehospital.stats.calibration import observed_over_expected
+from prehospital.stats.roc import auroc
+from prehospital.stats.tally import tally
+from prehospital.study.definition import Evaluation
+from prehospital.study.evaluation import Scored
+from prehospital.study.results import Row, flatten
+from prehospital.variables import VARIABLES
+
+
+def subgroup_rows(cohort: Cohort, scores: Mapping[str, Scored], settings: Evaluation) -> Iterator[Row]:
+    trauma = any(scored.model.population.setting == "trauma" for scored in scores.values())
+    for by, labels in _groupings(cohort, settings, trauma).items():
+        for level, rows in rows_by(labels):
+            event = cohort.event[rows]
+            for name, scored in scores.items():
+                counts = tally(scored.rank[rows], event)
+                row = flatten(
+                    n=counts.n, events=counts.n_events, auroc=auroc(counts), unscored=len(rows) - counts.n
+                )
+                if scored.risk is not None and counts.n:
+                    expected = float(np.nansum(scored.risk[rows]))
+                    row |= flatten(
+                        observed_expected=observed_over_expected(counts.n_events, counts.n, expected)
+                    )
+                yield {"model": name, "set": "test", "by": by, "level": level} | row
+
+
+def rows_by(labels: pl.Series) -> Iterator[tuple[str, Integers]]:
+    """Each label, in order and with the missing last, and the rows that have it."""
+    grouped = labels.alias("label").to_frame().with_row_index().group_by("label").agg("index")
+    for label, rows in zip(*grouped.sort("label", nulls_last=True), strict=True):
+        yield "unknown" if label is None else label, rows.to_numpy()
+
+
+def _groupings(cohort: Cohort, settings: Evaluation, trauma: bool) -> dict[str, pl.Series]:
+    patients = cohort.patients
+    groupings = {name: patients[name] for name in ("sex", "age", "site") if name in patients}
+    if "age" in groupings:
+        ages = Banding(VARIABLES["age"], settings.age_groups)
+        labels = pl.Series([*ages.labels, None], dtype=pl.Enum(ages.labels))
+        groupings["age"] = labels.gather(ages.bands(cohort.numbers("age")))
+    signs = [pl.col("arrest")] * ("arrest" in patients)
+    signs += [pl.col(name) == 0 for name in ("pulse", "sbp") if name in patients]
+    if trauma and signs:
+        in_arrest = patients.select(pl.any_horizontal(signs).fill_null(False)).to_series()
+        groupings["arrest"] = in_arrest.replace_strict({False: "not in arrest", True: "in arrest"})
+    return groupings

@@ -1,0 +1,137 @@
+"""The verbs that run a study. `validate`, `derive` and `demo` only build one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import polars as pl
+
+from prehospital.errors import InputError
+from prehospital.models import Model
+from prehospital.notices import step
+from prehospital.readers import Data
+from prehospital.readers.sources import path_of
+from prehospital.report.folder import REPORT, check_folder, write_folder
+from prehospital.report.sections.answer import cautions, findings
+from prehospital.study.definition import make_study, overlay, read_study, study_path
+from prehospital.study.runner import run
+from prehospital.verbs.tables import Models, ReadingOptions, Target, load_models, model_files, simulate
+
+DEMO_ROWS = 60_000
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    answer: list[str]
+    """The report's opening paragraphs."""
+    cautions: list[str]
+    tables: dict[str, pl.DataFrame]
+    models: dict[str, Model]
+    """Those that the run derived or recalibrated."""
+    report: Path | None
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.answer, *(f"Note: {caution}" for caution in self.cautions)])
+
+
+def run_study(
+    study: Target,
+    data: Data | None = None,
+    *,
+    out: Target | None = None,
+    seed: int | None = None,
+    **options: Unpack[ReadingOptions],
+) -> StudyResult:
+    """Run a built-in study or a study file. With `out`, write the report, tables, figures and models there."""
+    path = study_path(study)
+    settings = overlay(read_study(path), {"data": dict(options)} | ({} if seed is None else {"seed": seed}))
+    if data is None and (data := settings["data"].get("file")) is None:
+        raise InputError(f"Give a data file: the study {path.stem} names none.")
+    return _run(settings, data, settings.get("compare", {}).get("models"), out, path)
+
+
+def validate(
+    data: Data,
+    outcome: str,
+    models: Models | None = None,
+    *,
+    site: str | None = None,
+    sensitivity: float = 0.95,
+    cutoff_rule: str = "at_least",
+    out: Target | None = None,
+    **options: Unpack[ReadingOptions],
+) -> StudyResult:
+    """Test models, as they are, on all patients. By default: the verified ones that fit the outcome and columns."""
+    settings = {
+        "title": "Validation of risk scores",
+        "outcome": outcome,
+        "data": _with_site(options, site),
+        "split": {"method": "none"},
+        "evaluation": {"sensitivity": sensitivity, "cutoff_rule": cutoff_rule},
+    }
+    return _run(settings, data, models or None, out)
+
+
+def derive(
+    data: Data,
+    outcome: str,
+    *,
+    method: str = "autoscore",
+    predictors: Sequence[str] = (),
+    site: str | None = None,
+    max_variables: int = 5,
+    max_rows: int = 20,
+    name: str = "card",
+    models: Models | None = None,
+    seed: int = 1,
+    out: Target | None = None,
+    **options: Unpack[ReadingOptions],
+) -> StudyResult:
+    """Derive a card, test it on held-out patients beside `models`, then refit it on all patients."""
+    card = {"name": name, "method": method, "predictors": predictors}
+    settings = {
+        "title": "Derivation of a point score",
+        "outcome": outcome,
+        "seed": seed,
+        "refit": True,
+        "data": _with_site(options, site),
+        "split": {"per_site": site is not None},
+        "derive": [card | {"max_variables": max_variables, "max_rows": max_rows}],
+    }
+    return _run(settings, data, models or None, out)
+
+
+def demo(kind: Literal["trauma", "arrest"] = "trauma", *, out: Target | None = None) -> StudyResult:
+    """A paper's whole study on simulated patients."""
+    step("Simulating patients")
+    patients = simulate(kind, DEMO_ROWS)
+    return run_study("capso" if kind == "trauma" else "p_rosc", patients, out=out)
+
+
+def _with_site(options: ReadingOptions, site: str | None) -> dict[str, Any]:
+    return overlay(dict(options), {"columns": {"site": site}} if site else {})
+
+
+def _run(
+    settings: dict[str, Any],
+    data: Data,
+    models: Models | None,
+    out: Target | None,
+    study_file: Path | None = None,
+) -> StudyResult:
+    study = make_study(settings)
+    comparators = None if models is None else load_models(models) if models else []
+    if out is not None:
+        check_folder(Path(out))
+    results = run(study, data, comparators)
+    if out is not None:
+        step("Writing the report")
+        write_folder(results, Path(out), [path_of(data), study_file, *model_files(models or ())])
+    return StudyResult(
+        answer=[f"{finding.lead} {finding.text}" for finding in findings(results)],
+        cautions=[*cautions(results), *results.notes],
+        tables=results.tables,
+        models=results.written,
+        report=None if out is None else Path(out) / REPORT,
+    )
