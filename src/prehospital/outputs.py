@@ -66,19 +66,13 @@ def _defused(texts: pl.Series) -> pl.Series:
     suspect = texts.str.contains(_FORMULA_START)
     if not suspect.any():
         return texts
-    return (
-        ("'" + texts)
-        .zip_with((suspect & ~texts.str.contains(_NUMBER)).fill_null(False), texts)
-        .alias(texts.name)
-    )
+    return ("'" + texts).zip_with((suspect & ~texts.str.contains(_NUMBER)).fill_null(False), texts).alias(texts.name)
 
 
 def _write_excel(table: pl.DataFrame, path: Path) -> None:
     from xlsxwriter import Workbook
 
-    longest = max(
-        (c.str.len_chars().fill_null(0).max() or 0 for c in table if c.dtype == pl.String), default=0
-    )
+    longest = max((c.str.len_chars().fill_null(0).max() or 0 for c in table if c.dtype == pl.String), default=0)
     if table.height > _EXCEL_ROWS or table.width > _EXCEL_COLUMNS or longest > _EXCEL_TEXT:  # type: ignore[operator]
         raise InputError(
             f"An Excel sheet holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and {_EXCEL_TEXT:,} characters"

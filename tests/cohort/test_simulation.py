@@ -167,9 +167,7 @@ class TestTrauma:
         assert auroc(trauma, CAPSO, "died") == pytest.approx(0.904, abs=0.02)
         assert auroc(trauma, -RTS, "died") == pytest.approx(0.851, abs=0.02)
 
-    @pytest.mark.parametrize(
-        ("low", "high", "published"), [(0, 4, 0.0128), (5, 10, 0.1903), (11, 18, 0.8544)]
-    )
+    @pytest.mark.parametrize(("low", "high", "published"), [(0, 4, 0.0128), (5, 10, 0.1903), (11, 18, 0.8544)])
     def test_capso_groups_die_as_in_table_4(self, trauma, low, high, published):
         assert trauma.filter(CAPSO.is_between(low, high))["died"].mean() == pytest.approx(published, rel=0.15)
 
@@ -252,9 +250,7 @@ class TestArrest:
 
     def test_without_an_attempt_there_is_no_treatment_or_rosc(self, registries):
         untreated = registries["arrest"].remove("resuscitation_attempted")
-        assert not any(
-            untreated[name].any() for name in ("drug", "defibrillation", "advanced_airway", "rosc")
-        )
+        assert not any(untreated[name].any() for name in ("drug", "defibrillation", "advanced_airway", "rosc"))
 
     def test_dates_span_the_study(self, arrest):
         assert (arrest["date"].min(), arrest["date"].max()) == (date(2009, 1, 1), date(2018, 6, 17))

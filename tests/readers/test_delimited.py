@@ -168,9 +168,7 @@ def test_encoding_override(read):
 def test_regular_files_need_no_slow_path_and_a_short_row_is_caught(read, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(regularity, "_BLOCK", rng.choice([1, 70, 500]))
-    rows = [
-        [str(i), *("".join(rng.choices('ab,"\n é', k=rng.randrange(9))) for _ in "bc")] for i in range(40)
-    ]
+    rows = [[str(i), *("".join(rng.choices('ab,"\n é', k=rng.randrange(9))) for _ in "bc")] for i in range(40)]
 
     def written():
         out = io.StringIO()

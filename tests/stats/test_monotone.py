@@ -19,9 +19,7 @@ def test_curve_matches_an_exhaustive_search_with_glm(from_r, plateau):
     curve, expected = fit_risk_curve(plateau), from_r("risk_curve")
     assert curve.knots.tolist() == expected["knots"].tolist()
     assert curve.log_odds == pytest.approx(expected["log_odds"], abs=1e-8)
-    assert (curve.deviance, curve.p_against_line) == pytest.approx(
-        (expected["deviance"][0], expected["p"][0])
-    )
+    assert (curve.deviance, curve.p_against_line) == pytest.approx((expected["deviance"][0], expected["p"][0]))
     assert np.diff(curve.log_odds).min() == 0
 
 

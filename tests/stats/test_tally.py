@@ -10,11 +10,7 @@ from prehospital.stats.tally import tally
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(
-    st.sampled_from([st.integers(-5, 5), st.floats()]).flatmap(
-        lambda s: st.lists(st.tuples(s, st.booleans()))
-    )
-)
+@given(st.sampled_from([st.integers(-5, 5), st.floats()]).flatmap(lambda s: st.lists(st.tuples(s, st.booleans()))))
 def test_counts_are_those_of_a_plain_counter(rows):
     t = tally([score for score, _ in rows], [event for _, event in rows])
     counts = Counter(row for row in rows if not math.isnan(row[0]))

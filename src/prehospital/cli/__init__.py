@@ -1,5 +1,6 @@
 """The command line: a thin layer over the verbs."""
 
+import io
 import os
 import sys
 
@@ -8,6 +9,9 @@ from prehospital.errors import InputError
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
     try:
         app(prog_name="prehospital")
     except InputError as error:

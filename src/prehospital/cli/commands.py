@@ -85,9 +85,7 @@ def models(
 @app.command()
 def calc(
     model: Annotated[str, Argument(help="A catalogue name or a model file.")],
-    values: Annotated[
-        list[str] | None, Argument(metavar="NAME=VALUE...", help="As in age=80 sbp=85.")
-    ] = None,
+    values: Annotated[list[str] | None, Argument(metavar="NAME=VALUE...", help="As in age=80 sbp=85.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Score one patient, with points item by item."""

@@ -61,9 +61,7 @@ def result(model: Model, found: Result) -> Iterator[str]:
     if found.items:
         yield ""
         labels = {name: label_with_unit(variable) for name, variable in model.variables.items()}
-        rows = [
-            [labels.get(i.variable, i.variable), i.band or "?", _range(i.min, i.max)] for i in found.items
-        ]
+        rows = [[labels.get(i.variable, i.variable), i.band or "?", _range(i.min, i.max)] for i in found.items]
         yield from _aligned(rows + [["Everyone", "", plain(model.constant)]] * bool(model.constant))
     if found.red_vital_signs:
         yield "\nRed vital signs"
@@ -76,11 +74,7 @@ def result(model: Model, found: Result) -> Iterator[str]:
 def _headline(found: Result) -> str:
     if found.value is not None:
         return _range(found.value, found.value)
-    return (
-        "not scored"
-        if found.min is None or found.max is None
-        else f"no value; range {_range(found.min, found.max)}"
-    )
+    return "not scored" if found.min is None or found.max is None else f"no value; range {_range(found.min, found.max)}"
 
 
 def _range(low: float, high: float) -> str:
@@ -94,6 +88,4 @@ def _wrapped(text: str) -> str:
 def _aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield (
-            indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        ).rstrip()
+        yield (indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))).rstrip()

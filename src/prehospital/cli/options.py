@@ -41,13 +41,9 @@ Codes = Annotated[
 ]
 Missing = Annotated[
     list[str] | None,
-    Option(
-        "--missing", metavar="CODE", help="A code for 'not known' in any column.", rich_help_panel=_READING
-    ),
+    Option("--missing", metavar="CODE", help="A code for 'not known' in any column.", rich_help_panel=_READING),
 ]
-Encoding = Annotated[
-    str | None, Option(help="The file's text encoding, such as cp1250.", rich_help_panel=_READING)
-]
+Encoding = Annotated[str | None, Option(help="The file's text encoding, such as cp1250.", rich_help_panel=_READING)]
 DateOrder = Annotated[
     str | None,
     Option(metavar="dmy|mdy", help="How to read a date like 03/04/2020.", rich_help_panel=_READING),

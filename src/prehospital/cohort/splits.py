@@ -61,28 +61,20 @@ def split_cohort(cohort: Cohort, split: Split, seed: int) -> dict[str, Cohort]:
     rows = {"train": ~test & ~validation, "validation": validation, "test": test}
     for name in ("train", "test"):
         if not rows[name].any():
-            raise InputError(
-                f"The {split.method} split of {len(cohort):,} patients leaves none to {name} on."
-            )
+            raise InputError(f"The {split.method} split of {len(cohort):,} patients leaves none to {name} on.")
     return {name: cohort.take(mask) for name, mask in rows.items() if mask.any()}
 
 
 def site_numbers(cohort: Cohort) -> Integers:
     """Each patient's site as a number from 1, in order of name. 0 is an unknown site."""
     names = cohort.patients["site"].unique().drop_nulls().sort()
-    return (
-        (cohort.patients["site"].cast(pl.Enum(names)).to_physical().cast(pl.Int64) + 1)
-        .fill_null(0)
-        .to_numpy()
-    )
+    return (cohort.patients["site"].cast(pl.Enum(names)).to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()
 
 
 def _draw(strata: Integers, share: float, random: np.random.Generator) -> Mask:
     """The same share of each stratum. Rounding is carried from one to the next, so small ones count too."""
     shuffled = random.permutation(len(strata))
-    order = shuffled[
-        np.argsort(strata[shuffled].astype(np.min_scalar_type(strata.max(initial=0))), kind="stable")
-    ]
+    order = shuffled[np.argsort(strata[shuffled].astype(np.min_scalar_type(strata.max(initial=0))), kind="stable")]
     drawn = np.empty(len(strata), dtype=bool)
     drawn[order] = np.diff(np.floor(np.arange(len(strata) + 1) * share + 0.5)) > 0
     return drawn

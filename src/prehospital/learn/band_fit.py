@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,8 @@ class Cells:
     def margins(self, position: int) -> tuple[Floats, Floats]:
         """The events and the patients in each band of one variable."""
         bands, size = self.bands[:, position], self.bandings[position].size
-        return np.bincount(bands, self.events, size), np.bincount(bands, self.sizes, size)
+        events, sizes = (np.bincount(bands, counts, size).astype(float) for counts in (self.events, self.sizes))
+        return events, sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +62,7 @@ def count_cells(bandings: Sequence[Banding], cohort: Cohort) -> Cells:
         .sort(list(bands))
         .collect()
     )
-    return Cells(
-        bandings, counted[list(bands)].to_numpy(), counted["event"].to_numpy(), counted["len"].to_numpy()
-    )
+    return Cells(bandings, counted[list(bands)].to_numpy(), counted["event"].to_numpy(), counted["len"].to_numpy())
 
 
 def fit_bands(cells: Cells) -> BandFit:
@@ -74,7 +74,7 @@ def fit_bands(cells: Cells) -> BandFit:
         prior = np.diag([1e-6] + [_PRIOR_PRECISION] * len(columns))
         fit = fit_logistic(design, cells.events, cells.sizes, penalty=prior)
     ends = np.cumsum([1, *(banding.size - 1 for banding in cells.bandings)])
-    blocks = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+    blocks = [slice(start, end) for start, end in pairwise(ends)]
     return BandFit(
         cells,
         float(fit.coefficients[0]),

@@ -107,12 +107,7 @@ class Banding:
 def by_level(variable: Variable, numbers: Floats, broad: bool = False) -> Banding:
     """A band for each level seen. Where a broad level is seen, or `broad` is set, it takes in its finer ones."""
     seen = [variable.choices[int(index)] for index in np.unique(numbers[~np.isnan(numbers)])]
-    wider = {
-        fine: level
-        for level, finer in variable.broad_levels.items()
-        if broad or level in seen
-        for fine in finer
-    }
+    wider = {fine: level for level, finer in variable.broad_levels.items() if broad or level in seen for fine in finer}
     return Banding(variable, groups=tuple((level,) for level in dict.fromkeys(wider.get(s, s) for s in seen)))
 
 
@@ -127,9 +122,7 @@ def as_given(variable: Variable, given: Sequence[float] | Sequence[Sequence[str]
     cuts = sorted({float(cut) for cut in given if isinstance(cut, int | float)})
     groups = [tuple(group) for group in given if not isinstance(group, int | float)]
     if not (cuts if variable.kind == "number" else groups):
-        example = (
-            "numbers, as in [50, 90]" if variable.kind == "number" else 'groups, as in [["a"], ["b", "c"]]'
-        )
+        example = "numbers, as in [50, 90]" if variable.kind == "number" else 'groups, as in [["a"], ["b", "c"]]'
         raise InputError(f"The bands of {variable.name} must be given as {example}.")
     levels = [level for group in groups for level in group]
     for level in levels:

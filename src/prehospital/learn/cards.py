@@ -81,15 +81,11 @@ def scale_to(total: int, effects: Sequence[Floats]) -> list[Floats]:
     ]
 
 
-def card_model(
-    name: str, title: str, bandings: Sequence[Banding], points: Sequence[Floats], training: Cohort
-) -> Model:
+def card_model(name: str, title: str, bandings: Sequence[Banding], points: Sequence[Floats], training: Cohort) -> Model:
     """The card, with the risk at each total. A variable that earned no points stays off it."""
     pairs = list(zip(bandings, points, strict=True))
     terms = tuple(b.term(p.tolist()) for b, p in [pair for pair in pairs if pair[1].any()] or pairs)
-    return recalibrate(
-        derived_model(name, title, [term.input for term in terms], training, terms=terms), training
-    )
+    return recalibrate(derived_model(name, title, [term.input for term in terms], training, terms=terms), training)
 
 
 def coefficient_table(fit: BandFit, points: Sequence[Floats]) -> pl.DataFrame:

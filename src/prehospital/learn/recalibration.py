@@ -24,9 +24,7 @@ def recalibrate(model: Model, training: Cohort) -> Model:
     if line.slope < 0 and model.evidence != "derived":
         raise CannotLearn("among the training patients it runs the opposite way to its declared direction")
     curve = fit_risk_curve(counts)
-    risk: RiskLine | RiskCurve = RiskLine(
-        intercept=_tidy(line.intercept), slope=_tidy(model.sign * line.slope)
-    )
+    risk: RiskLine | RiskCurve = RiskLine(intercept=_tidy(line.intercept), slope=_tidy(model.sign * line.slope))
     if curve.p_against_line < REJECT_LINE_BELOW:
         knots, log_odds = (model.sign * curve.knots)[:: model.sign], curve.log_odds[:: model.sign]
         risk = RiskCurve(totals=tuple(knots.tolist()), log_odds=tuple(map(_tidy, log_odds)))
@@ -42,9 +40,7 @@ def with_risk_groups(card: Model, thresholds: tuple[float, float]) -> Model:
         return card
     starts = {name: total for total, name in reversed(list(zip(risks, names, strict=True)))}
     low, high = (f"{100 * threshold:g}%" for threshold in thresholds)
-    notes = dict(
-        zip(GROUPS, (f"risk under {low}", f"risk {low} to under {high}", f"risk {high} or more"), strict=True)
-    )
+    notes = dict(zip(GROUPS, (f"risk under {low}", f"risk {low} to under {high}", f"risk {high} or more"), strict=True))
     found = list(dict.fromkeys(names))
     edges = pairwise([None, *(starts[name] for name in found[1:]), None])
     groups = [Group(name=n, low=a, below=b, note=notes[n]) for n, (a, b) in zip(found, edges, strict=True)]

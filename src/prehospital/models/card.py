@@ -42,12 +42,7 @@ def card_rows(model: Model) -> list[CardRow]:
 def risk_by_total(model: Model) -> dict[int, float]:
     """The risk at each total of a whole-number score, from its least to its greatest. Empty for other models."""
     plan, anyone = plan_of(model), evaluate(model, {})
-    if (
-        not (plan.whole and plan.risk)
-        or anyone.min is None
-        or anyone.max is None
-        or anyone.max - anyone.min > 1000
-    ):
+    if not (plan.whole and plan.risk) or anyone.min is None or anyone.max is None or anyone.max - anyone.min > 1000:
         return {}
     return {total: plan.risk.at(total) for total in range(int(anyone.min), int(anyone.max) + 1)}
 
@@ -62,9 +57,7 @@ def outcome_label(outcome: str) -> str:
 
 def describe_evidence(model: Model) -> str:
     simulated = "; fitted on simulated patients, so not for clinical use" * model.simulated
-    local = "; risks recalibrated on a registry" * (
-        model.evidence != "derived" and model.provenance is not None
-    )
+    local = "; risks recalibrated on a registry" * (model.evidence != "derived" and model.provenance is not None)
     return EVIDENCE[model.evidence] + local + simulated
 
 

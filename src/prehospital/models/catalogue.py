@@ -32,9 +32,7 @@ def load_model(source: ModelSource) -> Model:
         return _published(name)
     path = Path(source)
     if not path.is_file():
-        raise InputError(
-            f"'{path}' is neither a model's name nor a file. {suggest(path.name, published_names())}"
-        )
+        raise InputError(f"'{path}' is neither a model's name nor a file. {suggest(path.name, published_names())}")
     return _read(path)
 
 

@@ -40,7 +40,7 @@ def _compile(model: Model) -> Plan:
         branches=branches,
         rules=(*_population_rules(model), *_input_rules(model)),
         standing_flags=("fitted on simulated patients",) * model.simulated,
-        uncovered_flag=f"no formula for this {' and '.join(selectors)}" if selectors else "",
+        uncovered_flag=f"no formula for this {' and '.join(selectors)}" if selectors else "GCS values disagree",
         logistic=model.link == "logistic",
         whole=model.link == "identity" and all(_is_whole(branch, model) for branch in branches),
         risk=_risk_link(model),
@@ -96,9 +96,7 @@ def _factor(
     whens = [row.when, *(line.when for table in tables.values() for line in table)]
     if model.population.min_age:
         whens.append({"age": Condition(low=model.population.min_age)})
-    starts = {
-        name: _starts(variables[name], [when[name] for when in whens if name in when]) for name in names
-    }
+    starts = {name: _starts(variables[name], [when[name] for when in whens if name in when]) for name in names}
 
     found: list[tuple[Mapping[str, Cell] | None, Combination]] = []
     for cell in _cells(model, starts):
@@ -128,9 +126,7 @@ def _cells(model: Model, starts: Mapping[str, list[Cell]]) -> Iterator[dict[str,
     """Every combination of the inputs that can occur."""
     exams: list[dict[str, Cell]] = [{}]
     if set(gcs.NAMES) <= set(starts):
-        exams = [
-            dict(zip(gcs.NAMES, (*exam[:-1], "yes" if exam[-1] else "no"), strict=True)) for exam in gcs.EXAMS
-        ]
+        exams = [dict(zip(gcs.NAMES, (*exam[:-1], "yes" if exam[-1] else "no"), strict=True)) for exam in gcs.EXAMS]
     free = {name: cells for name, cells in starts.items() if name not in exams[0]}
     if len(exams) * math.prod(map(len, free.values())) > MOST_COMBINATIONS:
         raise InputError(f"{model.name}: {', '.join(starts)} have over {MOST_COMBINATIONS:,} combinations.")
@@ -146,15 +142,13 @@ def _item(
     if isinstance(term, Linear):
         return position, plain(number := float(cell[term.input])), number * term.per_unit
     line = next((line for line in table or () if matches(line.when, cell, variables)), None)
-    return line and (position, line.describe(variables), line.points)
+    return (position, line.describe(variables), line.points) if line else None
 
 
-def _axis(
-    model: Model, variable: Variable, starts: list[Cell], cells: list[Mapping[str, Cell] | None]
-) -> Axis:
+def _axis(model: Model, variable: Variable, starts: list[Cell], cells: list[Mapping[str, Cell] | None]) -> Axis:
     by_value = dict.fromkeys([None, *starts], 0)
     for bit, cell in enumerate(cells):
-        by_value[cell and cell[variable.name]] |= 1 << bit
+        by_value[cell[variable.name] if cell else None] |= 1 << bit
     youngest = model.population.min_age or 0 if variable.name == "age" else -math.inf
     anything = sum(by_value[start] for start in starts if isinstance(start, str) or start >= youngest)
     if variable.kind == "number":
@@ -166,7 +160,8 @@ def _axis(
             anything if unlisted.intersection(finer) else sum(by_value[level] for level in finer)
             for finer in map(variable.refine, variable.choices)
         ]
-    return Axis(variable.name, tuple(starts), variable.kind, (by_value[None] or anything, *allowed))
+    binding = variable.name in model.input_names
+    return Axis(variable.name, tuple(starts), variable.kind, (by_value[None] or anything, *allowed), binding)
 
 
 def _unlisted(model: Model, variable: Variable) -> set[str]:
@@ -188,9 +183,7 @@ def _population_rules(model: Model) -> Iterator[Rule]:
         if variable.kind == "number":
             yield Rule(variable.name, departure.flag, span=departure.span)
         else:
-            inside = [
-                c for c in variable.choices if all(departure.holds(f, variable) for f in variable.refine(c))
-            ]
+            inside = [c for c in variable.choices if all(departure.holds(f, variable) for f in variable.refine(c))]
             yield Rule(variable.name, departure.flag, levels=_as_values(variable, inside))
 
 
@@ -206,9 +199,7 @@ def _input_rules(model: Model) -> Iterator[Rule]:
         for level in variable.choices:
             finer = variable.refine(level)
             if unlisted.intersection(finer):
-                yield Rule(
-                    name, f"no points for {name} {level}", "value", levels=_as_values(variable, [level])
-                )
+                yield Rule(name, f"no points for {name} {level}", "value", levels=_as_values(variable, [level]))
             elif len({_effect(model, variable, fine) for fine in finer}) > 1:
                 yield Rule(name, f"{name} {level} is too broad", "value", levels=(level,))
 

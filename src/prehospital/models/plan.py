@@ -30,12 +30,14 @@ class Axis:
     kind: Kind
     allowed: tuple[int, ...]
     """For each state, the factor's combinations that it leaves possible, as a bit set."""
+    binding: bool
+    """False for a relative of the inputs. It comes after them, and narrows the range only if it agrees with them."""
 
     def state(self, value: Value | None) -> int:
         if value is None:
             return 0
         if self.kind == "number":
-            return bisect_right(self.starts, value)  # type: ignore[type-var]
+            return bisect_right(self.starts, value)
         return 1 + (value if isinstance(value, bool) else self.starts.index(value))
 
 
@@ -56,7 +58,8 @@ class Factor:
     def possible(self, states: Sequence[int]) -> int:
         left = -1
         for axis, state in zip(self.axes, states, strict=True):
-            left &= axis.allowed[state]
+            if (narrowed := left & axis.allowed[state]) or axis.binding:
+                left = narrowed
         return left
 
     def span(self, possible: int) -> Span | None:
@@ -108,9 +111,7 @@ class RiskLink:
     ramps: tuple[tuple[float, Span], ...]
 
     def at(self, total: float) -> float:
-        return logistic(
-            self.base + sum(slope * min(max(total, low), high) for slope, (low, high) in self.ramps)
-        )
+        return logistic(self.base + sum(slope * min(max(total, low), high) for slope, (low, high) in self.ramps))
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,9 +27,7 @@ def evaluate(model: Model, patients: Frame, wanted: list[str]) -> Frame:
     """The `wanted` results for checked patients: any of `outputs`, and `total` (the value before its link)."""
     plan = plan_of(model)
     present = patients.collect_schema().names()
-    blanks = [
-        nw.lit(None, _dtype(v)).alias(name) for name, v in model.variables.items() if name not in present
-    ]
+    blanks = [nw.lit(None, _dtype(v)).alias(name) for name, v in model.variables.items() if name not in present]
     frame = patients.with_columns(blanks)
 
     lows, highs = zip(*(_add_up(branch) for branch in plan.branches), strict=True)
@@ -47,10 +45,7 @@ def evaluate(model: Model, patients: Frame, wanted: list[str]) -> Frame:
         "flags": _flags(model, plan, present, uncovered=scored & _LOW.is_null()),
     }
     if plan.risk:
-        ramps = (
-            slope * (total.clip(*span) if math.isfinite(span[0]) else total)
-            for slope, span in plan.risk.ramps
-        )
+        ramps = (slope * (total.clip(*span) if math.isfinite(span[0]) else total) for slope, span in plan.risk.ramps)
         results["risk"] = _logistic(reduce(add, ramps) + plan.risk.base)
     if plan.group_names:
         results["group"] = _group(plan, results["min"], results["max"])
@@ -114,8 +109,7 @@ def _to_value(plan: Plan, total: nw.Expr) -> nw.Expr:
 
 def _group(plan: Plan, low: nw.Expr, high: nw.Expr) -> nw.Expr:
     first, last = (
-        reduce(add, ((end >= edge).cast(nw.Int16) for edge in (-math.inf, *plan.group_edges)))
-        for end in (low, high)
+        reduce(add, ((end >= edge).cast(nw.Int16) for edge in (-math.inf, *plan.group_edges))) for end in (low, high)
     )
     settled = nw.when((first == last) & ~_withheld(plan, "group")).then(first)
     return lookup(settled, [None, *plan.group_names], nw.String())
@@ -123,12 +117,11 @@ def _group(plan: Plan, low: nw.Expr, high: nw.Expr) -> nw.Expr:
 
 def _flags(model: Model, plan: Plan, present: list[str], uncovered: nw.Expr) -> nw.Expr:
     flags = [
-        lookup(nw.col(fault_column(name)), [None, *(f"{name} {fault.name}" for fault in Fault)], nw.String())
+        lookup(nw.col(fault_column(name)), [None, *(f"{name} {fault.words}" for fault in Fault)], nw.String())
         for name in model.variables
         if fault_column(name) in present
     ]
     flags += [nw.when(_applies(rule)).then(nw.lit(rule.flag)) for rule in plan.rules]
     flags += map(nw.lit, plan.standing_flags)
-    if plan.uncovered_flag:
-        flags.append(nw.when(uncovered).then(nw.lit(plan.uncovered_flag)))
+    flags.append(nw.when(uncovered).then(nw.lit(plan.uncovered_flag)))
     return nw.concat_str(flags, separator=FLAG_SEPARATOR, ignore_nulls=True)

@@ -14,9 +14,7 @@ Cell = float | str
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, validate_by_name=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_by_name=True, defer_build=True)
 
 
 class Condition(Part):
@@ -48,9 +46,7 @@ class Condition(Part):
     def check(self, variable: Variable) -> None:
         if variable.kind == "number" and self.levels:
             raise ValueError(f"{variable.name} is a number: give 'from' and 'below', not 'levels'")
-        if variable.kind != "number" and (
-            self.edges or not self.levels or {*self.levels} - {*variable.choices}
-        ):
+        if variable.kind != "number" and (self.edges or not self.levels or {*self.levels} - {*variable.choices}):
             raise ValueError(f"{variable.name} takes 'levels', each {variable.expected}")
 
     def describe(self, variable: Variable) -> str:
@@ -80,9 +76,7 @@ class Banded(Part):
     bands: tuple[Band, ...] = Field(min_length=1)
     weight: float = 1
     not_measured: float | None = Field(None, description="Points when the input is missing.")
-    unlisted: tuple[str, ...] = Field(
-        (), description="Levels with no points of their own: they give a range."
-    )
+    unlisted: tuple[str, ...] = Field((), description="Levels with no points of their own: they give a range.")
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -90,14 +84,10 @@ class Banded(Part):
 
     @property
     def rows(self) -> tuple["JointRow", ...]:
-        return tuple(
-            JointRow(when={self.input: band}, points=band.points * self.weight) for band in self.bands
-        )
+        return tuple(JointRow(when={self.input: band}, points=band.points * self.weight) for band in self.bands)
 
     def check(self, variables: Mapping[str, Variable]) -> None:
-        spare = (
-            [JointRow(when={self.input: Condition(levels=self.unlisted)}, points=0)] if self.unlisted else []
-        )
+        spare = [JointRow(when={self.input: Condition(levels=self.unlisted)}, points=0)] if self.unlisted else []
         _check_cover(self.inputs, [*self.rows, *spare], variables)
 
 
@@ -165,9 +155,7 @@ def cells_of(variable: Variable, conditions: Sequence[Condition]) -> list[Cell]:
     return [variable.minimum, *sorted(e for e in edges if variable.minimum < e <= variable.maximum)]
 
 
-def matches(
-    when: Mapping[str, Condition], cell: Mapping[str, Cell], variables: Mapping[str, Variable]
-) -> bool:
+def matches(when: Mapping[str, Condition], cell: Mapping[str, Cell], variables: Mapping[str, Variable]) -> bool:
     return all(when[name].holds(cell[name], variables[name]) for name in when.keys() & cell.keys())
 
 

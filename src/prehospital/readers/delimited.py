@@ -185,9 +185,7 @@ def _checked_rows(text: _Text, header: _Header) -> Iterator[list[str]]:
                 cells = f"{len(row)} cell{'s' * (len(row) != 1)}"
                 raise text.fault(line, f"{cells}, but the header on line {header.line} has {width}. {remedy}")
             if _repeats(row, header):
-                raise text.fault(
-                    line, "the header appears again, as when files are joined. Delete this line."
-                )
+                raise text.fault(line, "the header appears again, as when files are joined. Delete this line.")
             if gap:
                 yield from [[""]] * gap
                 gap = 0
@@ -274,7 +272,6 @@ def _name_columns(text: _Text, header: _Header, frame: pl.DataFrame) -> pl.DataF
     if len(unnamed) > 1:
         raise text.fault(
             header.line,
-            f"columns {', '.join(unnamed)} have values but no name. "
-            "Name them, or delete any lines above the header.",
+            f"columns {', '.join(unnamed)} have values but no name. Name them, or delete any lines above the header.",
         )
     return frame.select(list(kept)).rename(kept)

@@ -29,9 +29,7 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes | mmap:
             "Save it as CSV in UTF-8, or name its encoding with --encoding."
         )
     if match and not match.bom:
-        notify(
-            f"{path} is not UTF-8 and was read as {match.encoding}. If letters look wrong, set --encoding."
-        )
+        notify(f"{path} is not UTF-8 and was read as {match.encoding}. If letters look wrong, set --encoding.")
     return text.encode()
 
 
@@ -46,9 +44,7 @@ def _open(path: Path) -> bytes | mmap:
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the name and the folder.") from None
     except OSError as error:
-        raise InputError(
-            f"{path} cannot be opened: {error.strerror}. Check the path and permissions."
-        ) from None
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path and permissions.") from None
 
 
 def _is_utf8(data: bytes | mmap) -> bool:
@@ -72,6 +68,4 @@ def _decode(path: Path, data: bytes | mmap, encoding: str) -> str:
         raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16 or cp1252.") from None
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
-        raise InputError(
-            f"{path}, line {line}: the text is not {encoding}. Try another --encoding."
-        ) from None
+        raise InputError(f"{path}, line {line}: the text is not {encoding}. Try another --encoding.") from None

@@ -13,9 +13,7 @@ _SAMPLE = 20_000
 
 def infer_variable(column: pl.Series, name: str, reading: Reading) -> Variable:
     def variable(kind: Kind, levels: tuple[str, ...] = ()) -> Variable:
-        return Variable(
-            name, column.name, kind, levels=levels, headers=(column.name,) * (name != column.name)
-        )
+        return Variable(name, column.name, kind, levels=levels, headers=(column.name,) * (name != column.name))
 
     def share_readable(cells: pl.Series, kind: Kind) -> float:
         read = read_cells(cells, variable(kind), reading)

@@ -106,9 +106,7 @@ class Registry:
 
     def as_it_is(self, header: str, name: str) -> Variable:
         """A column as a variable of its own, outside the vocabulary."""
-        return infer_variable(
-            self._column(header), f"{name}_as_coded" if name in VARIABLES else name, self.reading
-        )
+        return infer_variable(self._column(header), f"{name}_as_coded" if name in VARIABLES else name, self.reading)
 
     def is_simulated(self) -> bool:
         marker = Variable("simulated", "Simulated", "yes_no")
@@ -156,9 +154,7 @@ class Registry:
         with _explaining(sql):
             names = dict.fromkeys(pl.sql_expr(sql).meta.root_names())
         known = [VARIABLES[name] for name in names if name in VARIABLES]
-        return [
-            v.name for v in known if not any(self.has(VARIABLES[n]) for n in gcs.with_relatives([v.name]))
-        ]
+        return [v.name for v in known if not any(self.has(VARIABLES[n]) for n in gcs.with_relatives([v.name]))]
 
     def say_mapping(self) -> None:
         renamed = [f"{r.variable} from '{r.header}'" for r in self.reports.values() if r.header != r.variable]
@@ -183,9 +179,7 @@ class Registry:
         if key not in self._read:
             cells = read_cells(self._column(header), variable, self.reading)
             unreadable = pl.when(cells.unreadable).then(pl.lit(Fault.unreadable.value, pl.Int8))
-            frame = cells.values.to_frame(variable.name).with_columns(
-                unreadable.alias(fault_column(variable.name))
-            )
+            frame = cells.values.to_frame(variable.name).with_columns(unreadable.alias(fault_column(variable.name)))
             checked = cast(pl.DataFrame, check_ranges(nw.from_native(frame), [variable]).to_native())
             self._read[key] = self._judged(checked, variable, header)
         return self._read[key]
@@ -214,16 +208,19 @@ class Registry:
                 f" Each cell should be {variable.expected}. Correct the column, or use {codes}"
                 f"--column {name}=HEADER to read another column, or --column {name}= to read none."
             )
-        for description in found.values():
-            self._say(f"{self.name}: column '{header}': {description}. They count as missing.")
-        self.reports[name] = ColumnReport(name, header, known, *counts.values())
+        for fault, description in found.items():
+            effect = (
+                "They are scored as recorded, and flagged" if fault is Fault.without_verbal else "They count as missing"
+            )
+            self._say(f"{self.name}: column '{header}': {description}. {effect}.")
+        self.reports[name] = ColumnReport(name, header, known, *list(counts.values())[:3])
         return frame if faults.count() else frame.drop(faults.name)
 
     def _describe(self, header: str, fault: Fault, faults: pl.Series) -> str:
         rows = (faults == fault.value).arg_true()
         examples = as_text(self._column(header).gather(rows.head(1000))).unique(maintain_order=True).head(3)
         quoted = ", ".join(repr(example[:40]) for example in examples)
-        problem = "at odds with the rest of the GCS" if fault is Fault.contradictory else fault.name
+        problem = "at odds with the rest of the GCS" if fault is Fault.contradictory else fault.words
         return f"{len(rows):,} of {len(faults):,} cells are {problem}, such as {quoted} (first in row {rows[0] + 1:,})"
 
     def _say(self, text: str) -> None:

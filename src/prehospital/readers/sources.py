@@ -18,9 +18,7 @@ def path_of(data: Data) -> Path | None:
 
 
 def is_pandas(data: Data) -> bool:
-    return any(
-        kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(data).__mro__
-    )
+    return any(kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(data).__mro__)
 
 
 def load(data: Data, encoding: str | None = None) -> pl.DataFrame:

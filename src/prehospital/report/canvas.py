@@ -39,9 +39,7 @@ def drawing(draw: Callable[Arguments, Figure]) -> Callable[..., str]:
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's own fonts draw the text
             figure = draw(*args, **kwargs)
             if any(isinstance(given, Results) and given.data["simulated"] for given in args):
-                figure.text(
-                    0.995, 0.04 / figure.get_figheight(), "Simulated patients", ha="right", color=ORANGE
-                )
+                figure.text(0.995, 0.04 / figure.get_figheight(), "Simulated patients", ha="right", color=ORANGE)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
             return svg.getvalue()
 
@@ -51,26 +49,20 @@ def drawing(draw: Callable[Arguments, Figure]) -> Callable[..., str]:
 def single(height: float, left: float = 0.7, right: float = 0.3) -> tuple[Figure, Axes]:
     """One plot with margins in inches. A fixed layout draws several times faster than a fitted one."""
     figure = Figure((WIDTH, height))
-    return figure, figure.add_axes(
-        (left / WIDTH, 0.6 / height, 1 - (left + right) / WIDTH, 1 - 0.75 / height)
-    )
+    return figure, figure.add_axes((left / WIDTH, 0.6 / height, 1 - (left + right) / WIDTH, 1 - 0.75 / height))
 
 
-def panels(
-    titles: Sequence[str], x_label: str, y_label: str, most_across: int = 4
-) -> tuple[Figure, list[Axes]]:
+def panels(titles: Sequence[str], x_label: str, y_label: str, most_across: int = 4) -> tuple[Figure, list[Axes]]:
     """A small plot for each title."""
     across = max(2, min(len(titles), 3 if len(titles) in (5, 6, 9) else most_across))
-    down, width = -(-len(titles) // across), (WIDTH - 0.3) / across
+    down, width = -(-len(titles) // across), (WIDTH - 0.4) / across
     tall = min(width, 2.4)
     height = down * tall + 0.35
     figure = Figure((WIDTH, height))
     axes = []
     for position, title in enumerate(titles):
         left, bottom = 0.75 + position % across * width, height - (position // across + 1) * tall + 0.2
-        plot = figure.add_axes(
-            (left / WIDTH, bottom / height, (width - 0.58) / WIDTH, (tall - 0.52) / height)
-        )
+        plot = figure.add_axes((left / WIDTH, bottom / height, (width - 0.58) / WIDTH, (tall - 0.52) / height))
         plot.set_title(title)
         plot.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))

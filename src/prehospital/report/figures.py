@@ -24,18 +24,14 @@ from prehospital.study.results import Results, Row
 
 def models_in(results: Results, table: str, held_out: str = "test") -> dict[str, list[Row]]:
     """Each model's rows of a table, under the model's label."""
-    found = {
-        model_label(name, results): results.rows(table, model=name, set=held_out) for name in results.tested
-    }
+    found = {model_label(name, results): results.rows(table, model=name, set=held_out) for name in results.tested}
     return {label: rows for label, rows in found.items() if rows}
 
 
 @drawing
 def forest(results: Results, labels: Sequence[str], rows: Sequence[Row], name: str, x_label: str) -> Figure:
     """An estimate and its interval on each line."""
-    figure, plot = single(
-        0.9 + 0.26 * len(rows), left=0.4 + 0.068 * min(max(map(len, labels)), 40), right=1.6
-    )
+    figure, plot = single(0.9 + 0.26 * len(rows), left=0.4 + 0.068 * min(max(map(len, labels)), 40), right=1.6)
     for line, row in enumerate(rows):
         if row[f"{name}_low"] is not None:
             plot.hlines(line, row[f"{name}_low"], row[f"{name}_high"], color=BLUE, linewidth=1.6)
@@ -63,9 +59,7 @@ def roc(results: Results, curves: dict[str, list[Row]], areas: dict[str, float |
 @drawing
 def calibration(results: Results, curves: dict[str, list[Row]]) -> Figure:
     figure, plots = panels(list(curves), "Predicted risk", "Observed rate")
-    top = min(
-        1, 1.05 * max(max(r["predicted"], r["observed_high"]) for rows in curves.values() for r in rows)
-    )
+    top = min(1, 1.05 * max(max(r["predicted"], r["observed_high"]) for rows in curves.values() for r in rows))
     for plot, rows in zip(plots, curves.values(), strict=True):
         predicted, observed = columns(rows, "predicted", "observed")
         plot.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle="--")
@@ -96,14 +90,12 @@ def risk_distribution(results: Results, histograms: dict[str, list[Row]]) -> Fig
         edges = [0, *(row["risk_below"] for row in rows)]
         for name, colour, side in (("events", ORANGE, 1), ("others", BLUE, -1)):
             counts = [row[name] for row in rows]
-            plot.stairs(
-                [side * count / max(sum(counts), 1) for count in counts], edges, fill=True, color=colour
-            )
-        plot.set(xlim=(0, 1), ylim=(-1, 1))
+            plot.stairs([side * count / max(sum(counts), 1) for count in counts], edges, fill=True, color=colour)
+        plot.set_xlim(0, 1)
         in_percent(plot.xaxis)
         plot.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
-    plots[0].text(1, 0.8, "with the outcome", color=ORANGE, ha="right", fontsize=7)
-    plots[0].text(1, -0.9, "without", color=BLUE, ha="right", fontsize=7)
+    for height, words, colour in ((1, "with the outcome", ORANGE), (0.04, "without", BLUE)):
+        plots[0].text(1, height, words, color=colour, ha="right", fontsize=7, transform=plots[0].transAxes)
     return figure
 
 
@@ -116,9 +108,7 @@ def decision_curve(results: Results, curves: dict[str, list[Row]]) -> Figure:
     plot.plot(thresholds, treat_all, color=GREY, linestyle="-.", linewidth=1, label="act on everyone")
     plot.axhline(0, color=INK, linewidth=0.7, label="act on nobody")
     top = 1.15 * max(treat_all[0], 0.01)
-    plot.set(
-        xlim=(0, thresholds[-1]), ylim=(-top / 8, top), xlabel="Risk at which to act", ylabel="Net benefit"
-    )
+    plot.set(xlim=(0, thresholds[-1]), ylim=(-top / 8, top), xlabel="Risk at which to act", ylabel="Net benefit")
     in_percent(plot.xaxis)
     plot.legend(loc="upper left", bbox_to_anchor=(1.03, 1))
     return figure

@@ -23,30 +23,20 @@ def check_folder(folder: Path, names: Iterable[str] = (REPORT, RESULTS)) -> None
     ours = _earlier_files(folder)
     for name in names:
         if (folder / name).exists() and not (name in ours or (name == RESULTS and ours)):
-            raise InputError(
-                f"{folder / name} was not written by prehospital. Move it, or choose another --out."
-            )
+            raise InputError(f"{folder / name} was not written by prehospital. Move it, or choose another --out.")
 
 
 def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> None:
     earlier = _earlier_files(folder)
     with staging(folder) as scratch:
         _write_files(results, scratch)
-        written = {
-            file.relative_to(scratch).as_posix(): _digest(file) for file in sorted(scratch.rglob("*.*"))
-        }
-        stale = {
-            name: digest
-            for name, digest in earlier.items()
-            if name not in written and (folder / name).is_file()
-        }
+        written = {file.relative_to(scratch).as_posix(): _digest(file) for file in sorted(scratch.rglob("*.*"))}
+        stale = {name: digest for name, digest in earlier.items() if name not in written and (folder / name).is_file()}
         given = {path.resolve() for path in inputs if path}
         kept = {
             name: digest
             for name, digest in stale.items()
-            if name.startswith("models/")
-            or _digest(folder / name) != digest
-            or (folder / name).resolve() in given
+            if name.startswith("models/") or _digest(folder / name) != digest or (folder / name).resolve() in given
         }
         (scratch / RESULTS).write_text(_results_json(results, written | kept), encoding="utf-8")
         check_folder(folder, [RESULTS, *written])
@@ -99,9 +89,7 @@ def _earlier_files(folder: Path) -> dict[str, str]:
     except (OSError, ValueError, KeyError, TypeError):
         return {}
     return {
-        name: digest
-        for name, digest in files.items()
-        if (folder / name).resolve().is_relative_to(folder.resolve())
+        name: digest for name, digest in files.items() if (folder / name).resolve().is_relative_to(folder.resolve())
     }
 
 

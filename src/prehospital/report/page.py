@@ -35,9 +35,7 @@ def render(results: Results, parts: Sequence[Section]) -> str:
         trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     templates.filters["kind"] = lambda block: type(block).__name__
-    templates.filters["data_url"] = lambda svg: (
-        "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    )
+    templates.filters["data_url"] = lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
     sets = results.rows("sets")
     studied, events = (count(sum(row[name] for row in sets)) for name in ("n", "events"))
     facts = [

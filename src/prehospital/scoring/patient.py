@@ -36,11 +36,18 @@ def score_patient(model: Model, given: Mapping[str, object]) -> Result:
     found = evaluate(model, patient)
     reached = [c for c in model.published_cutoffs if found.value is not None and found.value >= c.at_least]
     return Result(
-        *(getattr(found, field) for field in Evaluation.__slots__),
-        model=model.name,
-        evidence=model.evidence,
-        red_vital_signs=red_vital_signs(patient) if model.population.setting == "trauma" else [],
-        published_cutoff=max(reached, key=lambda cutoff: cutoff.at_least).model_dump() if reached else None,
+        found.value,
+        found.min,
+        found.max,
+        found.risk,
+        found.group,
+        found.flags,
+        found.items,
+        found.measure_next,
+        model.name,
+        model.evidence,
+        red_vital_signs(patient) if model.population.setting == "trauma" else [],
+        max(reached, key=lambda cutoff: cutoff.at_least).model_dump() if reached else None,
     )
 
 
@@ -54,11 +61,9 @@ def read_patient(given: Mapping[str, object], own: Mapping[str, Variable]) -> di
             patient[name] = _read_value(variable, typed)
     recorded = tuple(map(patient.get, gcs.NAMES))
     reconciled = gcs.reconcile(recorded)
-    if any(was is not None and now is None for was, now in zip(recorded, reconciled, strict=True)):
+    if gcs.leaves_out_verbal(recorded) or recorded.count(None) < reconciled.count(None):
         listed = ", ".join(f"{name}={given[name]}" for name in gcs.NAMES if patient.get(name) is not None)
-        raise InputError(
-            f"These contradict one another: {listed}. Correct or leave out the one that is wrong."
-        )
+        raise InputError(f"These contradict one another: {listed}. Correct or leave out the one that is wrong.")
     patient.update(zip(gcs.NAMES, reconciled, strict=True))
     return patient
 

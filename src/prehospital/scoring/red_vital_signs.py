@@ -28,13 +28,7 @@ def red_vital_signs(patient: Patient) -> list[RedVitalSign]:
 def _inputs() -> list[tuple[str, ...]]:
     """What each criterion looks at."""
     return [
-        tuple(
-            {
-                name
-                for rule in rules
-                for name in (rule["input"], *rule.get("plus", ()), *["age"] * ("ages" in rule))
-            }
-        )
+        tuple({name for rule in rules for name in (rule["input"], *rule.get("plus", ()), *["age"] * ("ages" in rule))})
         for rules in (criterion["rules"] for criterion in GUIDELINE["criteria"])
     ]
 
@@ -49,9 +43,7 @@ def _check(position: int, values: tuple[Value | None, ...]) -> RedVitalSign:
 
 
 def _any_rule(rules: list[dict[str, Any]], patient: dict[str, Any]) -> Status:
-    found = {
-        _rule(r, patient) for r in rules if "ages" not in r or r["ages"][0] <= patient["age"] < r["ages"][1]
-    }
+    found = {_rule(r, patient) for r in rules if "ages" not in r or r["ages"][0] <= patient["age"] < r["ages"][1]}
     return "met" if "met" in found else "unchecked" if "unchecked" in found else "not_met"
 
 

@@ -49,9 +49,7 @@ def _column_name(model: Model, output: str) -> str:
 
 def _earlier_columns(model: Model, registry: Registry) -> list[str]:
     """An earlier scoring's columns. A column of the user's own that has such a name is never replaced."""
-    found = [
-        name for output in _EVERY_OUTPUT if (name := _column_name(model, output)) in registry.table.columns
-    ]
+    found = [name for output in _EVERY_OUTPUT if (name := _column_name(model, output)) in registry.table.columns]
     if found and _column_name(model, "flags") not in found:
         raise InputError(
             f"{registry.name} has a column '{found[0]}' that `score` did not write, and scoring {model.name}"

@@ -97,9 +97,7 @@ def calibration_curve(t: Tally, bins: int = 10) -> list[RiskBin]:
         starts = np.flatnonzero(np.diff(group, prepend=-1))
     starts = _without_small_bins(starts, sizes)
     totals = (np.add.reduceat(column, starts).tolist() for column in (sizes, t.events, expected))
-    return [
-        RiskBin(n, events, risks / n, proportion(events, n)) for n, events, risks in zip(*totals, strict=True)
-    ]
+    return [RiskBin(n, events, risks / n, proportion(events, n)) for n, events, risks in zip(*totals, strict=True)]
 
 
 def require_risks(t: Tally) -> None:

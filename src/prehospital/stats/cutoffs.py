@@ -53,9 +53,7 @@ def at_cutoff(t: Tally, threshold: float) -> Cutoff:
     )
 
 
-def cutoff_for_sensitivity(
-    t: Tally, target: float, rule: Literal["at_least", "nearest"] = "at_least"
-) -> float | None:
+def cutoff_for_sensitivity(t: Tally, target: float, rule: Literal["at_least", "nearest"] = "at_least") -> float | None:
     """The attained value whose sensitivity is at least, or nearest to, `target`; None without events.
 
     Of thresholds with one sensitivity the highest is taken, and of two equally near the more sensitive.

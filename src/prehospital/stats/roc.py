@@ -109,9 +109,7 @@ def _rank(score: Floats, event: Mask) -> tuple[Integers, Integers]:
     return ranks[event], ranks[~event]
 
 
-def _test_on_same_rows(
-    ranked: Mapping[str, tuple[Integers, Integers]], pairs: list[Pair]
-) -> dict[Pair, PairedTest]:
+def _test_on_same_rows(ranked: Mapping[str, tuple[Integers, Integers]], pairs: list[Pair]) -> dict[Pair, PairedTest]:
     """Tests of pairs that all share the same rows, from one covariance matrix."""
     first, second = (ranked[name] for name in pairs[0])
     case_rows, control_rows = (np.flatnonzero((a > 0) & (b > 0)) for a, b in zip(first, second, strict=True))

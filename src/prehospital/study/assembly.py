@@ -39,9 +39,7 @@ def outcome_variable(registry: Registry, name: str) -> Variable:
         variable = VARIABLES[name]
     else:
         header = registry.find(name)
-        known = [
-            v for v in VARIABLES.values() if header in registry.candidates(v) or fitting_headers(v, [header])
-        ]
+        known = [v for v in VARIABLES.values() if header in registry.candidates(v) or fitting_headers(v, [header])]
         variable = next(iter(known), None) or Variable(header, header, "yes_no", "outcome")
         if variable.name not in registry.reading.columns:
             registry.choose(variable.name, header)
@@ -50,9 +48,7 @@ def outcome_variable(registry: Registry, name: str) -> Variable:
     return variable
 
 
-def assemble(
-    registry: Registry, outcome: Variable, named: Sequence[Model] | None, results: Results
-) -> Assembly:
+def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | None, results: Results) -> Assembly:
     study = results.study
     split = _possible_split(study, registry, results)
     left_out: dict[str, str] = {}
@@ -97,9 +93,7 @@ def _possible_split(study: Study, registry: Registry, results: Results) -> Split
     if study.skip_unsupported and split.per_site and not registry.has(VARIABLES["site"]):
         split = split.model_copy(update={"per_site": False})
     if study.skip_unsupported and split.method == "temporal" and not registry.has(VARIABLES["date"]):
-        results.notes.append(
-            "The file has no date, so the test set is drawn at random, not from the latest patients."
-        )
+        results.notes.append("The file has no date, so the test set is drawn at random, not from the latest patients.")
         share = split.test if isinstance(split.test, float) else Split().test
         split = Split(test=share, validation=split.validation, per_site=split.per_site)
     return split
@@ -110,9 +104,7 @@ def _with_enough_years(split: Split, cohort: Cohort, results: Results) -> Split:
         years = cohort.patients["date"].dt.year()
         share = (years == years.max()).sum() / len(years)
         if not 0.05 <= share <= 0.6:
-            results.notes.append(
-                f"The latest year holds {share:.0%} of patients, so the latest 20% are the test set."
-            )
+            results.notes.append(f"The latest year holds {share:.0%} of patients, so the latest 20% are the test set.")
             return split.model_copy(update={"test": 0.2})
     return split
 
@@ -127,13 +119,9 @@ def _supported_derivations(
         meant = {name: readable(registry, registry.variable(name)) for key in lists for name in fields[key]}
         for name, variable in meant.items():
             if variable.name == outcome.name or variable.kind in ("text", "date"):
-                kind = (
-                    "the outcome" if variable.name == outcome.name else "a date, a site, free text or empty"
-                )
+                kind = "the outcome" if variable.name == outcome.name else "a date, a site, free text or empty"
                 raise InputError(f"'{name}' cannot be a predictor: it is {kind}.")
-        absent = [
-            name for name, variable in meant.items() if not registry.has(variable)
-        ] * study.skip_unsupported
+        absent = [name for name, variable in meant.items() if not registry.has(variable)] * study.skip_unsupported
         if absent and (set(absent) & set(_fixed(derivation)) or set(derivation.predictors) <= set(absent)):
             results.leave_out(derivation.name, "model", f"the file has no {', '.join(absent)}")
             continue
@@ -141,9 +129,7 @@ def _supported_derivations(
             results.leave_out(name, "column", "not in the file")
         for key in lists:
             kept = {meant[name].name: name for name in fields[key] if name not in absent}
-            fields[key] = (
-                {new: fields[key][old] for new, old in kept.items()} if key == "cuts" else tuple(kept)
-            )
+            fields[key] = {new: fields[key][old] for new, old in kept.items()} if key == "cuts" else tuple(kept)
         derivations.append(type(derivation)(**fields))
         used += [variable for name, variable in meant.items() if name not in absent]
     return derivations, used
@@ -184,18 +170,12 @@ def _by_name(variables: Iterable[Variable]) -> dict[str, Variable]:
     found: dict[str, Variable] = {}
     for variable in variables:
         first = found.setdefault(variable.name, variable)
-        if any(
-            getattr(first, key) != getattr(variable, key) for key in ("kind", "levels", "minimum", "maximum")
-        ):
-            raise InputError(
-                f"The models of this study define '{variable.name}' differently. Run them apart."
-            )
+        if any(getattr(first, key) != getattr(variable, key) for key in ("kind", "levels", "minimum", "maximum")):
+            raise InputError(f"The models of this study define '{variable.name}' differently. Run them apart.")
     return found
 
 
-def _exclude(
-    study: Study, registry: Registry, patients: pl.DataFrame, outcome: Variable, split: Split
-) -> Flow:
+def _exclude(study: Study, registry: Registry, patients: pl.DataFrame, outcome: Variable, split: Split) -> Flow:
     flow = Flow(patients.height)
     for exclusion in study.exclude:
         if study.skip_unsupported and (absent := registry.absent_from(exclusion.where)):
@@ -215,9 +195,7 @@ def _exclude(
 def _require_both_outcomes(cohort: Cohort, registry: Registry, flow: Flow) -> None:
     if not len(cohort):
         steps = "".join(f"\n  {step.reason}: {step.excluded:,}" for step in flow.steps if step.excluded)
-        raise InputError(
-            f"{registry.name} has {flow.steps[0].remaining:,} rows, and none is left to study.{steps}"
-        )
+        raise InputError(f"{registry.name} has {flow.steps[0].remaining:,} rows, and none is left to study.{steps}")
     if cohort.events in (0, len(cohort)):
         raise InputError(
             f"{registry.name}: {cohort.outcome} is '{'yes' if cohort.events else 'no'}' for all {len(cohort):,}"

@@ -62,9 +62,7 @@ def _summarise(counts: Tally, sizes: np.ndarray) -> Row:
     """Quartiles as R's default defines them, the mean and the standard deviation."""
     n, ends = sizes.sum(), sizes.cumsum()
     places = (n - 1) * np.array([0.25, 0.5, 0.75])
-    below, above = (
-        counts.values[np.searchsorted(ends, at, side="right")] for at in (places // 1, np.ceil(places))
-    )
+    below, above = (counts.values[np.searchsorted(ends, at, side="right")] for at in (places // 1, np.ceil(places)))
     q1, median, q3 = (below + places % 1 * (above - below)).tolist()
     mean = float(sizes @ counts.values / n)
     spread = float(np.sqrt(sizes @ (counts.values - mean) ** 2 / (n - 1))) if n > 1 else None

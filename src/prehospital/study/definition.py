@@ -73,9 +73,7 @@ class Study(Section):
             raise ValueError('a model cannot be derived with split method = "none": nothing would test it')
         for derivation in self.derive:
             if derivation.name.lower().replace("-", "_") in published_names():
-                raise ValueError(
-                    f"'{derivation.name}' is a published model's name; give the derived one another"
-                )
+                raise ValueError(f"'{derivation.name}' is a published model's name; give the derived one another")
         return self
 
 
@@ -86,9 +84,7 @@ def built_in_studies() -> dict[str, Path]:
 def study_path(source: str | PathLike[str]) -> Path:
     path = built_in_studies().get(str(source), Path(source))
     if not path.is_file():
-        raise InputError(
-            f"'{source}' is neither a built-in study nor a file. {suggest(path.name, built_in_studies())}"
-        )
+        raise InputError(f"'{source}' is neither a built-in study nor a file. {suggest(path.name, built_in_studies())}")
     return path
 
 
@@ -103,9 +99,7 @@ def read_study(path: Path) -> dict[str, Any]:
         settings["data"]["file"] = str(path.parent / study.data.file)
     if models := study.compare.models:
         beside = [path.parent / name for name in models]
-        settings["compare"]["models"] = [
-            str(f) if f.suffix else n for n, f in zip(models, beside, strict=True)
-        ]
+        settings["compare"]["models"] = [str(f) if f.suffix else n for n, f in zip(models, beside, strict=True)]
     return settings
 
 
@@ -118,7 +112,5 @@ def make_study(settings: dict[str, Any], origin: str = "The request") -> Study:
 
 def overlay(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """`settings` with `changes` laid over it, table by table."""
-    nested = {
-        k: overlay(settings[k], v) for k, v in changes.items() if type(v) is type(settings.get(k)) is dict
-    }
+    nested = {k: overlay(settings[k], v) for k, v in changes.items() if type(v) is type(settings.get(k)) is dict}
     return settings | changes | nested

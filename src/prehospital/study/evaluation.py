@@ -36,9 +36,7 @@ class Scored:
 
 def score_set(model: Model, cohort: Cohort) -> Scored:
     found = apply(model, cohort.patients, ["value", *["risk"] * model.has_risk]).cast(pl.Float64)
-    return Scored(
-        model, model.sign * found["value"].to_numpy(), found["risk"].to_numpy() if model.has_risk else None
-    )
+    return Scored(model, model.sign * found["value"].to_numpy(), found["risk"].to_numpy() if model.has_risk else None)
 
 
 def choose_cutoff(model: Model, cohort: Cohort, settings: Evaluation) -> float | None:
@@ -99,9 +97,7 @@ def _evaluate_model(
         risks = tally(scored.risk, cohort.event)
         yield "calibration", [flatten(calibration(risks))]
         yield "calibration_curve", [flatten(group) for group in calibration_curve(risks)]
-        events, others = (
-            np.histogram(risks.values, _RISK_EDGES, weights=w)[0] for w in (risks.events, risks.others)
-        )
+        events, others = (np.histogram(risks.values, _RISK_EDGES, weights=w)[0] for w in (risks.events, risks.others))
         edges = {"risk_from": _RISK_EDGES[:-1].round(2), "risk_below": _RISK_EDGES[1:].round(2)}
         yield "risk_distribution", pl.DataFrame(edges | {"events": events, "others": others})
 
@@ -145,9 +141,7 @@ def _score_bands(scored: Scored, counts: Tally, starts: Integers) -> Iterator[Ro
 
 def _decision_curves(scores: Mapping[str, Scored], cohort: Cohort) -> Iterator[tuple[str, pl.DataFrame]]:
     """Net benefit depends on the case mix, so all curves use the patients that they share."""
-    risks = {
-        name: s.risk for name, s in scores.items() if s.risk is not None and np.isnan(s.risk).mean() < 0.5
-    }
+    risks = {name: s.risk for name, s in scores.items() if s.risk is not None and np.isnan(s.risk).mean() < 0.5}
     shared = ~np.isnan(sum(risks.values(), np.zeros(len(cohort))))
     for name, risk in risks.items():
         if (counts := tally(risk[shared], cohort.event[shared])).n:

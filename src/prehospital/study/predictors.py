@@ -56,9 +56,7 @@ def readable(registry: Registry, variable: Variable) -> Variable:
     headers = registry.candidates(variable)
     if variable.name not in VARIABLES or len(headers) != 1 or registry.is_readable(variable):
         return variable
-    notify(
-        f"{registry.name}: column '{headers[0]}' is mostly not {variable.expected}, so it is taken as coded."
-    )
+    notify(f"{registry.name}: column '{headers[0]}' is mostly not {variable.expected}, so it is taken as coded.")
     registry.choose(variable.name, "")
     return registry.as_it_is(headers[0], headers[0])
 
@@ -85,6 +83,8 @@ def unfit(name: str, training: Cohort, may_be_missing: bool) -> str | None:
     missing = np.isnan(numbers)
     if _gives_away(numbers, training, training.variables[name].kind == "number"):
         return "it all but gives the outcome away"
+    if name not in VARIABLES and _marks_the_outcome(numbers, training):
+        return "one of its values all but gives the outcome away"
     if missing.mean() > MOST_MISSING and not may_be_missing:
         return f"missing for {missing.mean():.0%} of patients"
     if name not in VARIABLES and _counts_rows(column):
@@ -105,6 +105,13 @@ def _gives_away(numbers: np.ndarray, training: Cohort, ordered: bool) -> bool:
         if area.value is not None and abs(area.value - 0.5) >= GIVEAWAY_AUROC - 0.5:
             return True
     return False
+
+
+def _marks_the_outcome(numbers: np.ndarray, training: Cohort) -> bool:
+    """A value that a good part of the rarer outcome has, and next to nobody else, as "died by day 14" would."""
+    rarer = training.event if 2 * training.events <= len(training) else ~training.event
+    counts = tally(np.nan_to_num(numbers, nan=-65_000), rarer)
+    return bool(((counts.events >= max(30, counts.n_events / 5)) & (counts.others <= counts.sizes / 50)).any())
 
 
 def _counts_rows(column: pl.Series) -> bool:

@@ -43,7 +43,7 @@ class Results:
         """A table's rows that have these labels. There are none if the run made no such table."""
         if name not in self.tables:
             return []
-        return self.tables[name].filter(True, **labels).to_dicts()  # type: ignore[arg-type]
+        return self.tables[name].filter(True, **labels).to_dicts()
 
     def leave_out(self, what: str, kind: str, why: object) -> None:
         row = {"name": what, "kind": kind, "reason": str(why)}

@@ -4,8 +4,6 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.splits import split_cohort
 from prehospital.errors import InputError
@@ -24,9 +22,9 @@ from prehospital.study.results import Results
 from prehospital.study.subgroups import subgroup_rows
 
 
-@threadpool_limits.wrap(limits=1, user_api="blas")  # the fits are small, and waking threads costs more
 def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Results:
-    check_distinct([model.name.lower() for model in (*study.derive, *(comparators or ()))])
+    names = [derivation.name for derivation in study.derive] + [model.name for model in comparators or ()]
+    check_distinct([name.lower() for name in names])
     step("Reading the patients")
     assembly, results = _read(study, data, comparators)
     sets = split_cohort(assembly.cohort, assembly.split, study.seed)
@@ -90,7 +88,7 @@ def _derive_all(assembly: Assembly, training: Cohort, results: Results) -> list[
             continue
         done.append(derivation)
         results.tested[name] = results.written[name] = learned.model
-        results.notes += [f"{name}: {note}" for note in learned.notes]
+        results.add("adjustments", [{"note": note} for note in learned.notes], model=name, fitted_on="train")
         for table, rows in learned.tables.items():
             results.add(table, rows, model=name)
         _add_card(f"card_{name}", learned.model, results)
@@ -114,15 +112,11 @@ def _refit(derivation: AnyDerivation, everyone: Cohort, results: Results) -> Non
     step(f"Refitting {name} on all patients")
     learned = derive(derivation, everyone, results)
     results.written[name] = learned.model
-    results.notes += [
-        f"{name}, refitted: {note}" for note in learned.notes if f"{name}: {note}" not in results.notes
-    ]
+    results.add("adjustments", [{"note": note} for note in learned.notes], model=name, fitted_on="all")
     results.tables[f"tested_card_{name}"] = results.tables.pop(f"card_{name}")
     _add_card(f"card_{name}", learned.model, results)
 
 
 def _add_card(table: str, model: Model, results: Results) -> None:
-    rows = [
-        {"variable": row.variable, "band": row.band, "points": int(row.points)} for row in card_rows(model)
-    ]
+    rows = [{"variable": row.variable, "band": row.band, "points": int(row.points)} for row in card_rows(model)]
     results.add(table, rows)

@@ -24,14 +24,10 @@ def subgroup_rows(cohort: Cohort, scores: Mapping[str, Scored], settings: Evalua
             event = cohort.event[rows]
             for name, scored in scores.items():
                 counts = tally(scored.rank[rows], event)
-                row = flatten(
-                    n=counts.n, events=counts.n_events, auroc=auroc(counts), unscored=len(rows) - counts.n
-                )
+                row = flatten(n=counts.n, events=counts.n_events, auroc=auroc(counts), unscored=len(rows) - counts.n)
                 if scored.risk is not None and counts.n:
                     expected = float(np.nansum(scored.risk[rows]))
-                    row |= flatten(
-                        observed_expected=observed_over_expected(counts.n_events, counts.n, expected)
-                    )
+                    row |= flatten(observed_expected=observed_over_expected(counts.n_events, counts.n, expected))
                 yield {"model": name, "set": "test", "by": by, "level": level} | row
 
 
@@ -53,5 +49,6 @@ def _groupings(cohort: Cohort, settings: Evaluation, trauma: bool) -> dict[str, 
     signs += [pl.col(name) == 0 for name in ("pulse", "sbp") if name in patients]
     if trauma and signs:
         in_arrest = patients.select(pl.any_horizontal(signs).fill_null(False)).to_series()
-        groupings["arrest"] = in_arrest.replace_strict({False: "not in arrest", True: "in arrest"})
+        labels = in_arrest.replace_strict({False: "not in arrest", True: "in arrest"})
+        groupings["arrest"] = labels
     return groupings

@@ -15,11 +15,16 @@ Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
 
 
 class Fault(IntEnum):
-    """Why a cell that held something counts as missing."""
+    """What is wrong with a cell. With any but the last, it counts as missing."""
 
     unreadable = 1
     impossible = 2
     contradictory = 3
+    without_verbal = 4
+
+    @property
+    def words(self) -> str:
+        return "without its verbal score" if self is Fault.without_verbal else self.name
 
 
 def fault_column(name: str) -> str:
@@ -66,9 +71,7 @@ def reconcile_gcs(frame: Frame) -> Frame:
         return frame
     code = nw.lit(0, nw.Int16())
     for name in recorded:
-        code = code * len(_findings(name)) + (nw.col(name).cast(nw.Int16) - _findings(name)[1] + 1).fill_null(
-            0
-        )
+        code = code * len(_findings(name)) + (nw.col(name).cast(nw.Int16) - _findings(name)[1] + 1).fill_null(0)
     frame = frame.with_columns(lookup(code, _reconciled_codes(recorded), nw.Int32()).alias(":gcs"))
     for position, name in enumerate(gcs.NAMES):
         digit = nw.col(":gcs") // 32**position % 32
@@ -77,6 +80,9 @@ def reconcile_gcs(frame: Frame) -> Frame:
             lost = (digit == 0) & ~nw.col(name).is_null()
             frame = frame.with_columns(_note(frame, name, lost, Fault.contradictory))
         frame = frame.with_columns(finding.alias(name))
+    if "gcs" in recorded:
+        short = nw.col("gcs") == nw.col("gcs_eye") + nw.col("gcs_motor")
+        frame = frame.with_columns(_note(frame, "gcs", short, Fault.without_verbal))
     return frame.drop(":gcs")
 
 

@@ -28,11 +28,15 @@ def reconcile(record: Record) -> Record:
     """The record with all that follows from it filled in, and with what is contradictory taken out."""
     if completed := _completions().get(record):
         return completed
-    eye, verbal, motor, total, follows = record
-    if eye and motor and not verbal and total == eye + motor and follows in (None, motor == 6):
-        # Some registries add up an untestable verbal score as 0. Their total and the motor response stand.
-        return reconcile((None, None, None, total, motor == 6))
+    if leaves_out_verbal(record):
+        return (*record[:-1], record[2] == 6)
     return (None,) * len(NAMES)
+
+
+def leaves_out_verbal(record: Record) -> bool:
+    """Some registries add up an untestable verbal score as 0. The total and the parts then stand, flagged."""
+    eye, verbal, motor, total, follows = record
+    return bool(eye and motor and not verbal and total == eye + motor and follows in (None, motor == 6))
 
 
 def with_relatives(names: list[str]) -> list[str]:

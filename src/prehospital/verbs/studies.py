@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from prehospital.errors import InputError
 from prehospital.models import Model
@@ -124,7 +125,8 @@ def _run(
     comparators = None if models is None else load_models(models) if models else []
     if out is not None:
         check_folder(Path(out))
-    results = run(study, data, comparators)
+    with threadpool_limits(1, "blas"):  # the fits are small, and waking threads would cost more than they save
+        results = run(study, data, comparators)
     if out is not None:
         step("Writing the report")
         write_folder(results, Path(out), [path_of(data), study_file, *model_files(models or ())])

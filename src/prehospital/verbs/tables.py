@@ -60,9 +60,7 @@ def score(data: Data, models: Models, *, out: Target | None = None, **options: U
     return scored.lazy() if isinstance(data, pl.LazyFrame) else scored
 
 
-def simulate(
-    kind: Literal["trauma", "arrest"], rows: int, seed: int = 1, *, out: Target | None = None
-) -> pl.DataFrame:
+def simulate(kind: Literal["trauma", "arrest"], rows: int, seed: int = 1, *, out: Target | None = None) -> pl.DataFrame:
     """Simulated patients like those of the CAPSO or the P-ROSC paper. They are no clinical evidence."""
     from prehospital.cohort import simulation
 

@@ -35,6 +35,4 @@ def simulate(kind: Literal["trauma", "arrest"], rows: int, seed: int = 1) -> pl.
     generator = np.random.default_rng(seed)
     sizes = [min(_BLOCK_ROWS, rows - start) for start in range(0, rows, _BLOCK_ROWS)]
     patients = pl.concat([_REGISTRIES[kind](Draws(generator, size)) for size in sizes], rechunk=True)
-    return patients.select(
-        pl.int_range(1, pl.len() + 1, dtype=pl.Int32).alias("id"), pl.all(), simulated=True
-    )
+    return patients.select(pl.int_range(1, pl.len() + 1, dtype=pl.Int32).alias("id"), pl.all(), simulated=True)

@@ -185,9 +185,7 @@ def _treatment(
 ) -> dict[str, Mask]:
     """Crews give drugs more as the years pass, and more after a lay witness or a shockable rhythm."""
     years = (dates - FIRST_DAY).dt.total_days().to_numpy() / 365.25
-    drug = draw.chance(
-        local["drug"], 0.05 * (years - 5) + 0.7 * collapse.lay_witness + 0.5 * collapse.shockable
-    )
+    drug = draw.chance(local["drug"], 0.05 * (years - 5) + 0.7 * collapse.lay_witness + 0.5 * collapse.shockable)
     return {
         "drug": treated & drug,
         "defibrillation": treated & draw.chance(np.where(collapse.shockable, 0.88, 0.07)),

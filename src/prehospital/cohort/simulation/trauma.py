@@ -90,9 +90,7 @@ class _Vitals:
 def registry(draw: Draws) -> pl.DataFrame:
     patient = _patient(draw)
     vitals = _scene_vitals(draw, patient)
-    died = patient.arrest & draw.chance(RISK_IN_ARREST) | draw.chance(
-        BASELINE_RISK, _death_log_odds(patient, vitals)
-    )
+    died = patient.arrest & draw.chance(RISK_IN_ARREST) | draw.chance(BASELINE_RISK, _death_log_odds(patient, vitals))
     disposition = _disposition(draw, patient, died)
     table = pl.DataFrame(
         {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from prehospital.models.card import describe_evidence, outcome_label
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Bullets, Figure, Heading, Text
-from prehospital.report.wording import count, interval, listing, model_label, patients, percent, three, two
+from prehospital.report.wording import count, interval, listing, model_label, patients, percent, short, three, two
 from prehospital.study.results import Results, Row
 from prehospital.variables import VARIABLES
 
@@ -41,14 +41,19 @@ def findings(results: Results) -> Iterator[Text]:
     best = (at_scene or rows)[0]["model"]
     yield _calibration(best, results)
     for row in results.rows("operating_point", model=best, set="test"):
-        yield Text(
-            f"A {best} value {'of at least' if row['rule'] == '>=' else 'of at most'} {row['cutoff']:.4g} flags"
-            f" {percent(row['flagged'])} of patients and finds {percent(row['sensitivity'])} of those with the"
-            f" outcome. Of those flagged, {percent(row['ppv'])} have it."
-            + " These points are the tested card's, not the refitted one's."
-            * _is_refitted(best, results),
-            "In practice.",
-        )
+        yield Text(_in_practice(row, results), "In practice.")
+
+
+def _in_practice(row: Row, results: Results) -> str:
+    name = row["model"]
+    if row["flagged"] == 1:
+        aim = f"{100 * results.study.evaluation.sensitivity:g}%"
+        return f"{name} finds {aim} of those with the outcome only by flagging everyone: too many have its best value."
+    return (
+        f"Flagging {name} values of {'at least' if row['rule'] == '>=' else 'at most'} {short(row['cutoff'])} picks out"
+        f" {percent(row['flagged'])} of patients, and {percent(row['sensitivity'])} of those with the outcome."
+        f" Of those flagged, {percent(row['ppv'])} have it."
+    ) + " These points are the tested card's, not the refitted one's." * _is_refitted(name, results)
 
 
 def ranked(results: Results) -> list[Row]:
@@ -82,9 +87,7 @@ def _verdict(rows: Sequence[Row], results: Results) -> Text:
     if (best["auroc_low"] or best["auroc"]) <= 0.5:
         return Text(f"The highest was {name}: its {area}", "No model did clearly better than chance.")
     if not others:
-        return Text(
-            f"Its {area}", f"{name} did better than chance." if best["auroc_low"] else f"{name} alone."
-        )
+        return Text(f"Its {area}", f"{name} did better than chance." if best["auroc_low"] else f"{name} alone.")
     tests = {row["model"]: versus(name, row["model"], results) for row in others}
     level = [other for other, test in tests.items() if (test["difference_low"] or 0) <= 0]
     rival = (level or list(tests))[0]
@@ -93,7 +96,7 @@ def _verdict(rows: Sequence[Row], results: Results) -> Text:
         return Text(f"Its {area} It led the next model, {rival}, by {gap}", f"{name} did best.")
     beaten = [other for other in tests if other not in level]
     return Text(
-        f"These data cannot tell {name} apart from {listing(level, 'or')}. Its {area} Its difference from {rival}"
+        f"These data cannot tell {name} apart from {listing(level, 'or')}. For {name}, the {area} Its difference from {rival}"
         f" was {gap}" + f" It was clearly ahead of {listing(beaten)}." * bool(beaten),
         "No clear winner.",
     )
@@ -123,11 +126,7 @@ def judge_calibration(row: Row) -> str:
     if found:
         return f"are {listing(found)}"
     precise = all(row[f"{name}_low"] >= 0.8 and row[f"{name}_high"] <= 1.25 for name in faults)
-    return (
-        "agree with what happened"
-        if precise
-        else "show no clear fault, though the data are too few to be sure"
-    )
+    return "agree with what happened" if precise else "show no clear fault, though the data are too few to be sure"
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -145,14 +144,17 @@ def cautions(results: Results) -> Iterator[str]:
         )
     for row in rows:
         if (row["auroc_high"] or row["auroc"] or 1) < 0.5:
-            yield f"{row['model']} ranks patients backwards (AUROC {three(row['auroc'])}). Check what 'yes' means in {results.outcome}."
+            yield (
+                f"{row['model']} ranks patients backwards (AUROC {three(row['auroc'])})."
+                f" Check what 'yes' means in {results.outcome}."
+            )
     for outcome in dict.fromkeys(results.built_for.values()):
         if outcome != results.outcome:
             names = listing([name for name, own in results.built_for.items() if own == outcome])
             yield f"{names}: built for another outcome ({outcome_label(outcome)}), not for {results.outcome}."
     for name, model in results.tested.items():
         if model_label(name, results) != name:
-            yield f"{name}: {describe_evidence(model)}."
+            yield f"{name} is {describe_evidence(model)}."
         if _is_refitted(name, results):
             yield (
                 f"The figures for {name} come from a card derived without the test patients. The saved card was then"

@@ -40,22 +40,16 @@ def blocks(results: Results) -> Iterator[Block]:
                 folded=held_out != "test",
             )
     if curves := figures.models_in(results, "calibration_curve"):
-        caption = (
-            "Observed rate, with 95% interval, against predicted risk in the test set. The diagonal is ideal."
-        )
+        caption = "Observed rate, with 95% interval, against predicted risk in the test set. The diagonal is ideal."
         yield Figure("calibration", figures.calibration(results, curves), caption)
-    scores = {
-        model_label(name, results) for name, model in results.tested.items() if not plan_of(model).logistic
-    }
+    scores = {model_label(name, results) for name, model in results.tested.items() if not plan_of(model).logistic}
     if bands := {k: rows for k, rows in figures.models_in(results, "score_bands").items() if k in scores}:
         caption = "The observed rate, with 95% interval, at each score or band of scores in the test set."
         yield Figure("score_bands", figures.score_bands(results, bands), caption)
 
 
 def _where_risks_come_from(results: Results) -> Iterator[Text]:
-    local = {
-        name: results.tested[name] for name in results.written if results.tested[name].evidence != "derived"
-    }
+    local = {name: results.tested[name] for name in results.written if results.tested[name].evidence != "derived"}
     curved = [name for name, model in local.items() if isinstance(model.risk, RiskCurve)]
     if local:
         yield Text(
@@ -64,9 +58,7 @@ def _where_risks_come_from(results: Results) -> Iterator[Text]:
             * bool(curved)
         )
     if without := [name for name, model in results.tested.items() if not model.has_risk]:
-        yield Text(
-            f"No risk is published for {listing(without)}, so only the observed rate per score is shown."
-        )
+        yield Text(f"No risk is published for {listing(without)}, so only the observed rate per score is shown.")
 
 
 def usefulness_blocks(results: Results) -> Iterator[Block]:

@@ -40,9 +40,7 @@ def blocks(results: Results) -> Iterator[Block]:
     )
     if "baseline" in results.tables:
         groups = {"All": "all", "With the outcome": "event", "Without": "no_event"}
-        by_outcome = {
-            title: results.rows("baseline", set="all", group=group) for title, group in groups.items()
-        }
+        by_outcome = {title: results.rows("baseline", set="all", group=group) for title, group in groups.items()}
         yield baseline_table("Patients by outcome", by_outcome, with_p=True)
         if len(sets) > 1:
             by_set = {row["set"]: results.rows("baseline", set=row["set"], group="all") for row in sets}
@@ -53,9 +51,7 @@ def _period(row: Row) -> str:
     return f"{row['first_month']} to {row['last_month']}" if row.get("first_month") else NOTHING
 
 
-def baseline_table(
-    caption: str, groups: Mapping[str, list[Row]], with_p: bool = False, folded: bool = False
-) -> Table:
+def baseline_table(caption: str, groups: Mapping[str, list[Row]], with_p: bool = False, folded: bool = False) -> Table:
     found = [{(row["variable"], row["level"]): row for row in rows} for rows in groups.values()]
     keys = list(dict.fromkeys(key for group in found for key in group))
     lines = []
@@ -65,9 +61,7 @@ def baseline_table(
         totals = [next(row for (name, _), row in group.items() if name == variable) for group in found]
         for level in levels:
             first = level == levels[0]
-            cells = [
-                _cell(group.get((variable, level)), total) for group, total in zip(found, totals, strict=True)
-            ]
+            cells = [_cell(group.get((variable, level)), total) for group, total in zip(found, totals, strict=True)]
             p = [p_value(totals[0]["p"]) if first else ""] * with_p
             lines.append([variable_label(variable) if first else "", level, *cells, *p])
         if any(total["missing"] for total in totals):

@@ -36,10 +36,7 @@ def blocks(results: Results) -> Iterator[Block]:
             yield Table(
                 f"At the chosen cut-off, in the {held_out} set",
                 ["Model", "Flags", *_MEASURES.values()],
-                [
-                    [model_label(row["model"], results), _rule(row), *_shares(row, list(_MEASURES))]
-                    for row in rows
-                ],
+                [[model_label(row["model"], results), _rule(row), *_shares(row, list(_MEASURES))] for row in rows],
                 note="Each with its 95% interval.",
                 folded=held_out != "test",
             )

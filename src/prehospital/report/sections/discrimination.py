@@ -30,9 +30,7 @@ def blocks(results: Results) -> Iterator[Block]:
             folded=held_out != "test",
         )
     if curves := figures.models_in(results, "roc"):
-        areas = {
-            label: rows[0]["auroc"] for label, rows in figures.models_in(results, "discrimination").items()
-        }
+        areas = {label: rows[0]["auroc"] for label, rows in figures.models_in(results, "discrimination").items()}
         yield Figure("roc", figures.roc(results, curves, areas), "ROC curves in the test set.")
     if pairs := results.rows("delong", set="test"):
         yield Table(

@@ -58,14 +58,10 @@ def _split(split: Split) -> str:
     share = f"{100 * split.test:g}%" if isinstance(split.test, float) else "year"
     test = {
         "random": f"a random {share} of patients, stratified by outcome",
-        "temporal": f"the patients from {split.test_from} on"
-        if split.test_from
-        else f"the latest {share} of patients",
+        "temporal": f"the patients from {split.test_from} on" if split.test_from else f"the latest {share} of patients",
         "site": "all patients of " + (listing(split.test_sites) or "some sites, drawn at random"),
     }[split.method]
-    tuning = f" A random {100 * split.validation:.3g}% of the rest formed the validation set." * bool(
-        split.validation
-    )
+    tuning = f" A random {100 * split.validation:.3g}% of the rest formed the validation set." * bool(split.validation)
     return (
         f"The test set was {test}{', within each site' * split.per_site}.{tuning} Bands, points, cut-offs and"
         " recalibration were learned without the test set."

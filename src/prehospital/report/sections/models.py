@@ -28,6 +28,8 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
     for derivation in results.study.derive:
         name = derivation.name
         yield Heading(f"{name}: {results.tested[name].title}")
+        if rows := results.rows("adjustments", model=name):
+            yield Bullets(["When refitted, " * (row["fitted_on"] == "all") + row["note"] for row in rows])
         if rows := results.rows("ranking", model=name):
             lines = [[variable_label(row["variable"]), three(row["importance"])] for row in rows]
             yield Table(
@@ -63,14 +65,10 @@ def card(model: Model) -> Card:
     rows = groupby(card_rows(model), key=lambda row: row.label)
     risks = list(risk_by_total(model).items())
     step = next(step for step in (1, 2, 5, 10, 20, 50) if len(risks) <= _MOST_RISKS * step)
-    shown = [
-        (total, risk) for total, risk in risks if total % step == 0 or total in (risks[0][0], risks[-1][0])
-    ]
+    shown = [(total, risk) for total, risk in risks if total % step == 0 or total in (risks[0][0], risks[-1][0])]
     origin = model.provenance
     fitted = (
-        [f"Fitted on {count(origin.patients)} patients, {count(origin.events)} with the outcome."]
-        if origin
-        else []
+        [f"Fitted on {count(origin.patients)} patients, {count(origin.events)} with the outcome."] if origin else []
     )
     groups = [f"Groups: {'; '.join(describe_groups(model))}."] * bool(model.groups)
     return Card(
