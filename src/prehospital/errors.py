@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+_PLAINER = {"extra_forbidden": "no such setting", "union_tag_not_found": "say which method it uses"}
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and the remedy."""
@@ -23,6 +25,6 @@ def explain(problems: Iterable[Mapping[str, Any]]) -> str:
     lines = []
     for problem in list(problems)[:8]:
         place = " > ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in problem["loc"])
-        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        cause = _PLAINER.get(problem["type"], problem["msg"])
         lines.append(f"  {place}{': ' if place else ''}{cause.removeprefix('Value error, ')}")
     return "\n".join(lines)

@@ -54,12 +54,17 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 
 def write_csv(table: pl.DataFrame, target: Path | IO[bytes]) -> None:
     """CSV in which no cell or header can run as a spreadsheet formula."""
-    if awkward := [name for name, dtype in table.schema.items() if dtype.is_nested() or dtype == pl.Binary]:
-        raise InputError(f"CSV cannot hold column '{awkward[0]}'. Write a .parquet file.")
+    _refuse_complex_columns(table)
     texts = [c.cast(pl.String) for c in table if isinstance(c.dtype, pl.String | pl.Enum | pl.Categorical)]
     table = table.with_columns(_defused(column).replace("", None) for column in texts)
     headers = _defused(pl.Series(table.columns, dtype=pl.String))
     table.rename(dict(zip(table.columns, headers, strict=True))).write_csv(target)
+
+
+def _refuse_complex_columns(table: pl.DataFrame) -> None:
+    for name, dtype in table.schema.items():
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
+            raise InputError(f"Column '{name}' holds {dtype} values, which only a .parquet file can take.")
 
 
 def _defused(texts: pl.Series) -> pl.Series:
@@ -72,6 +77,7 @@ def _defused(texts: pl.Series) -> pl.Series:
 def _write_excel(table: pl.DataFrame, path: Path) -> None:
     from xlsxwriter import Workbook
 
+    _refuse_complex_columns(table)
     longest = max((c.str.len_chars().fill_null(0).max() or 0 for c in table if c.dtype == pl.String), default=0)
     if table.height > _EXCEL_ROWS or table.width > _EXCEL_COLUMNS or longest > _EXCEL_TEXT:  # type: ignore[operator]
         raise InputError(
@@ -84,5 +90,11 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0)
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, table.columns)
-        for number, row in enumerate(table.iter_rows(), 1):
+        for number, row in enumerate(table.with_columns(map(_numbers_if_exact, table)).iter_rows(), 1):
             sheet.write_row(number, 0, row)
+
+
+def _numbers_if_exact(column: pl.Series) -> pl.Series:
+    """A column of plain numbers as numbers, for Excel's sums and filters. One with a `00123` stays text."""
+    exact = column.dtype == pl.String and column.str.contains(r"^-?(0|[1-9]\d{0,8})(\.\d{1,6})?$").all()
+    return column.cast(pl.Float64) if exact else column

@@ -101,9 +101,10 @@ def test_awkward_tables(read, content, table):
 
 
 def test_a_last_row_of_totals_is_skipped_and_named(read, capsys):
-    assert read(CLEAN + "Total,,95\n") == TABLE
+    assert read("id,spo2\na,45\nb,50\nTotal,95\n") == {"id": ["a", "b"], "spo2": ["45", "50"]}
     assert "Total 95" in capsys.readouterr().err
     assert read(CLEAN + "Total,Bern,95\n")["id"] == ["00123", "2", "Total"]
+    assert read("plan,gcs\nTotal,15\nPartial,15\nTotal,3\n")["gcs"] == ["15", "15", "3"]
 
 
 def test_one_column_keeps_missing_patients(read, capsys):

@@ -129,7 +129,7 @@ def validate(
 @app.command()
 def derive(
     file: File, outcome: Outcome, out: Folder,
-    method: Annotated[Literal["autoscore"], Option(help="The card learner.")] = "autoscore",
+    method: Annotated[Literal["autoscore", "gam"], Option(help="The card learner.")] = "autoscore",
     predictors: Annotated[
         list[str] | None, Option(metavar="A,B", help="The candidates. Default: what is known on arrival.")
     ] = None,

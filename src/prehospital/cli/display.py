@@ -58,7 +58,10 @@ def result(model: Model, found: Result) -> Iterator[str]:
         yield f"Measure next: {found.measure_next}"
     if found.flags:
         yield f"Flags: {'; '.join(found.flags)}"
-    if found.items:
+    if found.items and model.network:
+        yield "\nReasons (Shapley values), in percentage points of risk"
+        yield from _aligned([[item.variable, item.band or "", f"{100 * item.min:+6.1f}"] for item in found.items])
+    elif found.items:
         yield ""
         labels = {name: label_with_unit(variable) for name, variable in model.variables.items()}
         rows = [[labels.get(i.variable, i.variable), i.band or "?", _range(i.min, i.max)] for i in found.items]

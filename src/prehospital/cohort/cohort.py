@@ -16,17 +16,28 @@ class Cohort:
     event: Mask
     variables: Mapping[str, Variable]
     outcome: str
+    draws: int = 1
+    """Above 1, the rows are that many imputations of the same patients, one after another."""
 
     def __len__(self) -> int:
         return len(self.event)
 
     @property
+    def size(self) -> int:
+        """How many patients there are, however often each is drawn."""
+        return len(self) // self.draws
+
+    @property
     def events(self) -> int:
-        return int(self.event.sum())
+        return int(self.event.sum()) // self.draws
+
+    def draw(self, number: int) -> "Cohort":
+        rows = slice(number * self.size, (number + 1) * self.size)
+        return replace(self, patients=self.patients[rows], event=self.event[rows], draws=1)
 
     def take(self, rows: Mask | Integers) -> "Cohort":
         patients = self.patients.filter(rows) if rows.dtype == bool else self.patients[rows]
-        return replace(self, patients=patients, event=self.event[rows])
+        return replace(self, patients=patients, event=self.event[rows], draws=1)
 
     def numbers(self, name: str) -> Floats:
         """A variable as floats: a level is its position among the choices, and missing is NaN."""

@@ -15,6 +15,8 @@ class Step:
     """None for a rule that could not be applied."""
     remaining: int
     note: str = ""
+    automatic: bool = False
+    """Whether the run needed this rule, and the study did not ask for it."""
 
 
 class Flow:
@@ -28,11 +30,11 @@ class Flow:
     def remaining(self) -> int:
         return self.steps[-1].remaining
 
-    def exclude(self, reason: str, where: pl.Series, note: str = "") -> None:
+    def exclude(self, reason: str, where: pl.Series, automatic: bool = False) -> None:
         """As in SQL, a patient for whom the rule cannot be decided is kept."""
         self.kept &= ~where.fill_null(False).to_numpy()
         left = int(self.kept.sum())
-        self.steps.append(Step(reason, self.remaining - left, left, note))
+        self.steps.append(Step(reason, self.remaining - left, left, automatic=automatic))
 
     def skip(self, reason: str, why: str) -> None:
         self.steps.append(Step(reason, None, self.remaining, why))

@@ -1,23 +1,25 @@
 """AutoScore (Xie et al. 2020): rank by a random forest, cut at quantiles, and scale log-odds to 100 points."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.learn.band_fit import pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
-from prehospital.learn.candidates import distinct_predictors, overlaps
+from prehospital.learn.candidates import distinct_predictors, without_overlaps
 from prehospital.learn.cards import (
     CardSettings,
     above_lowest,
     card_model,
     coefficient_table,
-    first_banding,
+    first_bandings,
     scale_to,
 )
-from prehospital.learn.learned import Learned, require_events
+from prehospital.learn.learned import Learned, Material, require_events
 from prehospital.learn.tidying import fit_within
 from prehospital.stats.arrays import Floats
 from prehospital.variables import Variable
@@ -30,25 +32,18 @@ class AutoScore(CardSettings):
     method: Literal["autoscore"]
 
 
-def learn_autoscore(settings: AutoScore, training: Cohort, seed: int) -> Learned:
-    require_events(training.events, len(training))
+def learn_autoscore(settings: AutoScore, material: Material) -> Learned:
+    training = material.training
+    require_events(training.events, training.size)
     notes: list[str] = []
     tables = {}
-    names = distinct_predictors(settings.variables or settings.predictors, training, notes)
+    names = distinct_predictors(settings.candidates, training, notes)
     if not settings.variables:
-        tables["ranking"] = rank_by_forest(names, training, seed)
-        names = tables["ranking"]["variable"].to_list()
-    bandings: list[Banding] = []
-    for name in names:
-        if settings.variables or (
-            len(bandings) < settings.max_variables and not overlaps(name, [b.name for b in bandings])
-        ):
-            banding = first_banding(name, settings, training, cut_at_quantiles, notes)
-            if banding.size > 1:
-                bandings.append(banding)
-            else:
-                notes.append(f"{name} was dropped: it was left with one band.")
-    fit = fit_within(bandings, training, settings.max_rows, notes)
+        tables["ranking"] = rank_by_forest(names, training.draw(0), material.seed)
+        names = without_overlaps(tables["ranking"]["variable"].to_list())
+    offered = first_bandings(names, settings, training, cut_at_quantiles, notes)
+    bandings = list(offered if settings.variables else islice(offered, settings.max_variables))
+    fit = pool_over_draws(fit_within(bandings, training, settings.max_rows, notes), training)
     points = scale_to(100, above_lowest(fit.log_odds))
     model = card_model(settings.name, "AutoScore card", fit.cells.bandings, points, training)
     return Learned(model, tables | {"coefficients": coefficient_table(fit, points)}, notes)

@@ -1,7 +1,8 @@
 """Logistic regression on bands, run on cells of patients who share every band."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -35,21 +36,33 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class BandFit:
-    """Each band's log-odds against the first band of its variable."""
+    """The intercept, then each variable's bands against its first, whose own coefficient is 0."""
 
     cells: Cells
-    intercept: float
-    log_odds: list[Floats]
-    covariances: list[Floats]
-    """For each variable, between its bands."""
+    coefficients: Floats
+    covariance: Floats
     aliased: list[tuple[int, int]]
     """The variable and band of each column that earlier ones explain."""
 
+    @cached_property
+    def _starts(self) -> Integers:
+        return np.cumsum([1, *(banding.size for banding in self.cells.bandings)])
+
+    @property
+    def log_odds(self) -> list[Floats]:
+        return [self.coefficients[start:end] for start, end in pairwise(self._starts)]
+
     def contrast(self, position: int, band: int, reference: int) -> tuple[float, float]:
         """One band's log-odds against another's, and its variance."""
-        log_odds, covariance = self.log_odds[position], self.covariances[position]
-        variance = covariance[band, band] + covariance[reference, reference] - 2 * covariance[band, reference]
-        return float(log_odds[band] - log_odds[reference]), max(float(variance), 0)
+        return self._combine(self._starts[position] + np.array([band, reference]), np.array([1, -1]))
+
+    def log_odds_in(self, bands: Sequence[int]) -> tuple[float, float]:
+        """The log-odds of a patient in these bands, and its variance."""
+        return self._combine(np.append(0, self._starts[:-1] + bands), np.ones(len(bands) + 1))
+
+    def _combine(self, columns: Integers, weights: np.ndarray) -> tuple[float, float]:
+        variance = weights @ self.covariance[np.ix_(columns, columns)] @ weights
+        return float(weights @ self.coefficients[columns]), max(float(variance), 0)
 
 
 def count_cells(bandings: Sequence[Banding], cohort: Cohort) -> Cells:
@@ -57,7 +70,7 @@ def count_cells(bandings: Sequence[Banding], cohort: Cohort) -> Cells:
     counted = (
         pl.LazyFrame({**bands, "event": cohort.event})
         .group_by(list(bands))
-        .agg(pl.col("event").sum().cast(pl.Float64), pl.len().cast(pl.Float64))
+        .agg(pl.col("event").sum() / cohort.draws, pl.len() / cohort.draws)
         .filter(pl.all_horizontal(pl.col(list(bands)) != NO_BAND))
         .sort(list(bands))
         .collect()
@@ -73,15 +86,19 @@ def fit_bands(cells: Cells) -> BandFit:
     if not fit.converged:
         prior = np.diag([1e-6] + [_PRIOR_PRECISION] * len(columns))
         fit = fit_logistic(design, cells.events, cells.sizes, penalty=prior)
-    ends = np.cumsum([1, *(banding.size - 1 for banding in cells.bandings)])
-    blocks = [slice(start, end) for start, end in pairwise(ends)]
-    return BandFit(
-        cells,
-        float(fit.coefficients[0]),
-        [np.pad(fit.coefficients[block], (1, 0)) for block in blocks],
-        [np.pad(fit.covariance[block, block], (1, 0)) for block in blocks],
-        aliased,
-    )
+    free = np.array([True, *(band > 0 for banding in cells.bandings for band in range(banding.size))])
+    spread = np.eye(len(free))[:, free]
+    return BandFit(cells, spread @ fit.coefficients, spread @ fit.covariance @ spread.T, aliased)
+
+
+def pool_over_draws(fit: BandFit, training: Cohort) -> BandFit:
+    """Rubin's rules: the mean of each imputation's fit, with the variance between them added to that within."""
+    if training.draws == 1:
+        return fit
+    fits = [fit_bands(count_cells(fit.cells.bandings, training.draw(number))) for number in range(training.draws)]
+    coefficients = np.array([one.coefficients for one in fits])
+    within, between = np.mean([one.covariance for one in fits], axis=0), np.cov(coefficients.T)
+    return replace(fit, coefficients=coefficients.mean(axis=0), covariance=within + (1 + 1 / len(fits)) * between)
 
 
 def predict(fit: BandFit, points: Sequence[Floats], cohort: Cohort) -> Floats:

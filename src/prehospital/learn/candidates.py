@@ -31,9 +31,12 @@ def distinct_predictors(names: Sequence[str], cohort: Cohort, notes: list[str]) 
     return list(first_with.values())
 
 
-def overlaps(name: str, chosen: Sequence[str]) -> bool:
-    """Whether a variable holds, or is held in, one already chosen, as the GCS holds its parts."""
-    return any({name, other} in _OVERLAPS for other in chosen)
+def without_overlaps(names: Sequence[str]) -> list[str]:
+    """Without any variable that holds, or is held in, an earlier one, as the GCS holds its parts."""
+    kept: list[str] = []
+    for name in names:
+        kept += [name] * all({name, earlier} not in _OVERLAPS for earlier in kept)
+    return kept
 
 
 def seeded_sample(cohort: Cohort, most: int, seed: int) -> Cohort:

@@ -1,35 +1,24 @@
 """What the card learners share: their settings, and the step from fitted bands to a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.band_fit import BandFit
 from prehospital.learn.banding import Banding, as_given, by_level
-from prehospital.learn.learned import derived_model
+from prehospital.learn.learned import Derivation, derived_model
 from prehospital.learn.recalibration import recalibrate
 from prehospital.learn.tidying import tidy_alone
 from prehospital.models import Model
-from prehospital.models.format import NAME_PATTERN
 from prehospital.stats.arrays import Floats
 from prehospital.stats.estimate import two_sided_p, wald
 from prehospital.variables import Variable
 
 FiniteFloat = Annotated[float, Field(allow_inf_nan=False)]
-
-
-class Derivation(BaseModel):
-    """What every [[derive]] table of a study file has."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    name: str = Field("card", pattern=NAME_PATTERN)
-    predictors: tuple[str, ...] = ()
-    """If none are named: whatever is known on arrival."""
 
 
 class CardSettings(Derivation):
@@ -42,25 +31,37 @@ class CardSettings(Derivation):
     not_measured: tuple[str, ...] = ()
     """The variables that may have a "not measured" row."""
 
+    @property
+    def required(self) -> tuple[str, ...]:
+        return self.variables
 
-def first_banding(
-    name: str,
+    @property
+    def left_blank(self) -> tuple[str, ...]:
+        return self.not_measured
+
+
+def first_bandings(
+    names: Sequence[str],
     settings: CardSettings,
     training: Cohort,
     cut: Callable[[Variable, Floats], Banding],
     notes: list[str],
-) -> Banding:
-    """The user's bands if there are any, or else the learner's `cut` of a number, or a band for each level."""
-    variable, numbers = training.variables[name], training.numbers(name)
-    if name in settings.cuts:
-        banding = as_given(variable, settings.cuts[name])
-    elif variable.kind == "number":
-        banding = cut(variable, numbers)
-    else:
-        banding = by_level(variable, numbers, broad=name == "rhythm")
-    if name in settings.not_measured and np.isnan(numbers).any():
-        banding = banding.with_not_measured()
-    return tidy_alone(banding, training, notes)
+) -> Iterator[Banding]:
+    """For each variable in turn: the user's bands, or else the learner's `cut` of a number, or a band a level."""
+    for name in names:
+        variable, numbers = training.variables[name], training.numbers(name)
+        if name in settings.cuts:
+            banding = as_given(variable, settings.cuts[name])
+        elif variable.kind == "number":
+            banding = cut(variable, numbers)
+        else:
+            banding = by_level(variable, numbers, broad=name == "rhythm")
+        if name in settings.not_measured and np.isnan(numbers).any():
+            banding = banding.with_not_measured()
+        if (banding := tidy_alone(banding, training, notes)).size > 1:
+            yield banding
+        else:
+            notes.append(f"{name} was dropped: it was left with one band.")
 
 
 def above_lowest(log_odds: Sequence[Floats]) -> list[Floats]:
@@ -89,23 +90,22 @@ def card_model(name: str, title: str, bandings: Sequence[Banding], points: Seque
 
 
 def coefficient_table(fit: BandFit, points: Sequence[Floats]) -> pl.DataFrame:
-    """Each band's log-odds against its variable's lowest-risk band."""
-    rows = []
+    """The intercept, then each band's log-odds against its variable's lowest-risk band."""
+    references = [int(log_odds.argmin()) for log_odds in fit.log_odds]
+    totals = {"n": round(fit.cells.sizes.sum()), "events": round(fit.cells.events.sum())}
+    rows = [{"variable": "intercept", "band": ""} | totals | _beta(*fit.log_odds_in(references)) | {"points": None}]
     for position, banding in enumerate(fit.cells.bandings):
-        reference = int(fit.log_odds[position].argmin())
         events, sizes = fit.cells.margins(position)
-        for band, label in enumerate(banding.labels):
-            beta, variance = fit.contrast(position, band, reference)
-            interval = wald(beta, variance)
-            rows.append(
-                {
-                    "variable": banding.name,
-                    "band": label,
-                    "n": round(sizes[band]),
-                    "events": round(events[band]),
-                }
-                | {"beta": beta, "beta_low": interval.low, "beta_high": interval.high}
-                | {"p": two_sided_p(beta / variance**0.5) if variance else None}
-                | {"points": int(points[position][band])}
-            )
+        rows += [
+            {"variable": banding.name, "band": label, "n": round(sizes[band]), "events": round(events[band])}
+            | _beta(*fit.contrast(position, band, references[position]))
+            | {"points": int(points[position][band])}
+            for band, label in enumerate(banding.labels)
+        ]
     return pl.DataFrame(rows)
+
+
+def _beta(beta: float, variance: float) -> dict[str, float | None]:
+    interval = wald(beta, variance)
+    p = two_sided_p(beta / variance**0.5) if variance else None
+    return {"beta": beta, "beta_low": interval.low, "beta_high": interval.high, "p": p}

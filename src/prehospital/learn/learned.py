@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
+from pydantic import BaseModel, ConfigDict, Field
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.card import outcome_label
-from prehospital.models.format import Departure, Input, Population
+from prehospital.models.format import NAME_PATTERN, Departure, Input, Population
 from prehospital.variables import VARIABLES, Variable
 
 ADULT = 16
@@ -19,6 +20,42 @@ FEWEST_EVENTS = 10
 
 class CannotLearn(InputError):
     """These patients cannot support this model."""
+
+
+class Derivation(BaseModel):
+    """What every [[derive]] table of a study file has."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str = Field("card", pattern=NAME_PATTERN)
+    predictors: tuple[str, ...] = ()
+    """If none are named: whatever is known on arrival."""
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return self.required or self.predictors
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """The variables without which it would not be the model that was asked for."""
+        return ()
+
+    @property
+    def left_blank(self) -> tuple[str, ...]:
+        """The variables whose blanks it takes as a level of their own."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a learner may use."""
+
+    training: Cohort
+    """With blanks filled, if the study imputes."""
+    recorded: Cohort
+    """The same patients as they were recorded."""
+    tuning: Cohort | None
+    seed: int
 
 
 @dataclass(frozen=True)

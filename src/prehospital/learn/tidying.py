@@ -37,7 +37,7 @@ def fit_within(bandings: Sequence[Banding], cohort: Cohort, max_rows: int, notes
     bandings = list(bandings)
     while bandings:
         cells = count_cells(bandings, cohort)
-        require_events(int(cells.events.sum()), int(cells.sizes.sum()))
+        require_events(round(cells.events.sum()), round(cells.sizes.sum()))
         fit = fit_bands(cells)
         if unsupported := _empty_band(cells) or next(iter(fit.aliased), None):
             position, band = unsupported

@@ -1,5 +1,6 @@
 """A model as people read it: the rows of its card, and the lines that go with them."""
 
+import math
 from dataclasses import dataclass
 
 from prehospital.models.compiler import NOT_MEASURED, plan_of
@@ -40,11 +41,11 @@ def card_rows(model: Model) -> list[CardRow]:
 
 
 def risk_by_total(model: Model) -> dict[int, float]:
-    """The risk at each total of a whole-number score, from its least to its greatest. Empty for other models."""
+    """A score's risk at each whole total in its range. Empty for a model whose value is itself a probability."""
     plan, anyone = plan_of(model), evaluate(model, {})
-    if not (plan.whole and plan.risk) or anyone.min is None or anyone.max is None or anyone.max - anyone.min > 1000:
+    if plan.logistic or not plan.risk or anyone.min is None or anyone.max is None or anyone.max - anyone.min > 1000:
         return {}
-    return {total: plan.risk.at(total) for total in range(int(anyone.min), int(anyone.max) + 1)}
+    return {total: plan.risk.at(total) for total in range(math.floor(anyone.min), math.ceil(anyone.max) + 1)}
 
 
 def label_with_unit(variable: Variable) -> str:
@@ -68,6 +69,10 @@ def describe_groups(model: Model) -> list[str]:
 
 def describe_formula(model: Model) -> list[str]:
     """How the card's points become the value."""
+    if model.network:
+        units = " and ".join(str(len(layer.biases)) for layer in model.network.layers[:-1])
+        lacking = "It gives a risk from whichever are known." if model.network.masked else "It needs all of them."
+        return [f"A network with {units} hidden units, on {', '.join(model.input_names)}. {lacking}"]
     lines = []
     for row in model.coefficient_rows:
         who = ", ".join(f"{name} {when.describe(model.variables[name])}" for name, when in row.when.items())

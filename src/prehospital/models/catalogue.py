@@ -1,6 +1,7 @@
 """Finding and loading models: the published scores that ship as data, and users' own files."""
 
 import json
+from collections import Counter
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -41,9 +42,15 @@ def _published(name: str) -> Model:
     return _read(_FOLDER / f"{name}.json")
 
 
+def _each_key_once(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"'{twice[0]}' is given twice in one object")
+    return dict(pairs)
+
+
 def _read(path: Path) -> Model:
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(path.read_bytes(), object_pairs_hook=_each_key_once)
     except ValueError as error:
         raise InputError(f"{path} is not a JSON model file: {error}.") from None
     if isinstance(fields, dict) and isinstance(version := fields.get("format_version"), int) and version > 1:

@@ -1,12 +1,14 @@
 """A model becomes a plan. All that is particular to scores is decided here."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
 from itertools import pairwise, product
+from typing import TypeVar
 
 from prehospital.errors import InputError
 from prehospital.models.format import CoefficientRow, Model, RiskLine
-from prehospital.models.plan import Axis, Branch, Combination, Factor, Plan, RiskLink, Rule, Slope
+from prehospital.models.plan import Axis, Branch, Combination, Factor, Plan, RiskLink, Rule, Slope, Withheld
 from prehospital.models.terms import (
     MOST_COMBINATIONS,
     Banded,
@@ -23,24 +25,35 @@ from prehospital.variables import Value, Variable, gcs
 NOT_MEASURED = "not measured"
 
 
+Compiled = TypeVar("Compiled")
+
+
+def compiled(compile_: Callable[[Model], Compiled]) -> Callable[[Model], Compiled]:
+    """Runs once for each model. The result is kept on the model, and goes when it does."""
+
+    @wraps(compile_)
+    def once(model: Model) -> Compiled:
+        kept: dict[str, Compiled] = vars(model)
+        if compile_.__name__ not in kept:
+            kept[compile_.__name__] = compile_(model)
+        return kept[compile_.__name__]
+
+    return once
+
+
+@compiled
 def plan_of(model: Model) -> Plan:
-    """The model's plan, compiled on first use."""
-    kept = vars(model)
-    if "_plan" not in kept:
-        kept["_plan"] = _compile(model)
-    plan: Plan = kept["_plan"]
-    return plan
-
-
-def _compile(model: Model) -> Plan:
     rows = model.coefficient_rows or (CoefficientRow(weights=(1,) * len(model.terms)),)
     branches = tuple(_branch(model, row) for row in rows)
     selectors = dict.fromkeys(name for row in rows for name in row.when)
+    uncovered = f"no formula for this {' and '.join(selectors)}" if selectors else "GCS values disagree"
+    if model.network:
+        uncovered = "too few inputs: not scored"
     return Plan(
         branches=branches,
-        rules=(*_population_rules(model), *_input_rules(model)),
+        rules=(*_population_rules(model), *(_network_rules if model.network else _input_rules)(model)),
         standing_flags=("fitted on simulated patients",) * model.simulated,
-        uncovered_flag=f"no formula for this {' and '.join(selectors)}" if selectors else "GCS values disagree",
+        uncovered_flag=uncovered,
         logistic=model.link == "logistic",
         whole=model.link == "identity" and all(_is_whole(branch, model) for branch in branches),
         risk=_risk_link(model),
@@ -175,16 +188,16 @@ def _population_rules(model: Model) -> Iterator[Rule]:
         yield Rule("age", f"age under {plain(youngest)}: not scored", "everything", span=(0, youngest))
         yield Rule("age", f"age unknown: assumes {plain(youngest)} or over", "group")
     if population.setting == "trauma":
-        yield Rule("injured", "not injured", levels=(False,))
+        yield Rule("injured", "not injured", "trust", levels=(False,))
     if population.setting == "arrest":
         yield Rule("arrest", "no cardiac arrest: not scored", "everything", levels=(False,))
     for departure in population.departures:
         variable = model.variables[departure.input]
         if variable.kind == "number":
-            yield Rule(variable.name, departure.flag, span=departure.span)
+            yield Rule(variable.name, departure.flag, "trust", span=departure.span)
         else:
             inside = [c for c in variable.choices if all(departure.holds(f, variable) for f in variable.refine(c))]
-            yield Rule(variable.name, departure.flag, levels=_as_values(variable, inside))
+            yield Rule(variable.name, departure.flag, "trust", levels=_as_values(variable, inside))
 
 
 def _input_rules(model: Model) -> Iterator[Rule]:
@@ -202,6 +215,17 @@ def _input_rules(model: Model) -> Iterator[Rule]:
                 yield Rule(name, f"no points for {name} {level}", "value", levels=_as_values(variable, [level]))
             elif len({_effect(model, variable, fine) for fine in finer}) > 1:
                 yield Rule(name, f"{name} {level} is too broad", "value", levels=(level,))
+
+
+def _network_rules(model: Model) -> Iterator[Rule]:
+    assert model.network
+    withholds: Withheld = "nothing" if model.network.masked else "value"
+    for name, encoding in zip(model.input_names, model.network.encodings, strict=True):
+        variable = model.variables[name]
+        yield Rule(name, f"scored without {name}" if model.network.masked else f"{name} missing", withholds)
+        for level in variable.choices:
+            if isinstance(encoding, tuple) and level not in encoding:
+                yield Rule(name, f"not trained on {name} {level}", withholds, levels=_as_values(variable, [level]))
 
 
 def _effect(model: Model, variable: Variable, level: str) -> tuple[object, ...]:

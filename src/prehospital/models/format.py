@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from functools import cached_property
 from itertools import pairwise
@@ -10,6 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from prehospital.errors import suggest
+from prehospital.models.network_format import Network
 from prehospital.models.terms import (
     Banded,
     Condition,
@@ -44,6 +46,10 @@ class Input(Part):
             raise ValueError(f"{self.name} is in the vocabulary: give only its name")
         if bool(self.levels) != (self.kind == "levels") or len({*map(fold, self.levels)}) < len(self.levels):
             raise ValueError("an input of kind 'levels', and no other, lists its distinct levels")
+        if self.name == "*" or self.name.endswith("$"):
+            raise ValueError("an input's name cannot be * or end in $; give its column as 'header'")
+        if self.variable().minimum >= self.variable().maximum:
+            raise ValueError("'minimum' must be less than 'maximum'")
         return self
 
     def variable(self) -> Variable:
@@ -139,13 +145,14 @@ class Model(Part):
     notes: tuple[str, ...] = ()
     inputs: tuple[str | Input, ...] = Field(min_length=1)
     constant: float = 0
-    terms: tuple[Term, ...] = Field(min_length=1)
+    terms: tuple[Term, ...] = ()
     coefficient_rows: tuple[CoefficientRow, ...] = ()
     link: Literal["identity", "logistic"] = "identity"
     risk: RiskLine | RiskCurve | None = None
     groups: tuple[Group, ...] = Field((), description="Named spans of the value, in ascending order.")
     published_cutoffs: tuple[PublishedCutoff, ...] = ()
     provenance: Provenance | None = None
+    network: Network | None = Field(None, description="Gives the total, in place of terms.")
 
     @cached_property
     def input_names(self) -> list[str]:
@@ -181,12 +188,21 @@ class Model(Part):
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:
-        self._check_inputs()
+        if self.network:
+            if self.terms or self.constant or self.coefficient_rows or self.link != "logistic" or not self.risk:
+                raise ValueError("a network has a logistic link and a risk, and no terms, constant or coefficient rows")
+            self.network.check(self.input_names, self.variables)
+        else:
+            self._check_inputs()
         for term in self.terms:
             term.check(self.variables)
         for departure in self.population.departures:
             departure.check(self.variables[departure.input])
         self._check_coefficient_rows()
+        rises = [self.risk.slope] if isinstance(self.risk, RiskLine) else []
+        rises += [b - a for a, b in pairwise(self.risk.log_odds)] if isinstance(self.risk, RiskCurve) else []
+        if any(self.sign * rise < 0 for rise in rises):
+            raise ValueError("'risk' runs the opposite way to 'higher_means'")
         limits = [(None, None), *((group.low, group.below) for group in self.groups), (None, None)]
         if any(before[1] != after[0] for before, after in pairwise(limits)) or not is_ascending(
             [group.span[0] for group in self.groups]
@@ -199,7 +215,7 @@ class Model(Part):
         uses.update({name for row in self.coefficient_rows for name in row.when})
         if sorted(uses) != sorted(self.input_names):
             raise ValueError(f"'inputs' must list, once each, what the terms use: {', '.join(uses)}")
-        if unusable := [name for name in uses if self.variables[name].kind in ("text", "date")]:
+        if unusable := [name for name in uses if not self.variables[name].is_measure]:
             raise ValueError(f"{unusable[0]} cannot be an input")
         for term in self.terms:
             linear = isinstance(term, Linear) and term.input not in gcs.NAMES
@@ -225,7 +241,8 @@ class Model(Part):
 
     def to_json(self) -> str:
         fields = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-        return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+        text = json.dumps(fields, indent=2, ensure_ascii=False)
+        return re.sub(r"(?<=[\d\[])(,?)\n *(?=[-\d\]])", r"\1", text) + "\n"  # a list of numbers on one line
 
     @classmethod
     def json_schema(cls) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The plan's interpreter for one patient, in plain Python."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from statistics import fmean
 from prehospital.models.compiler import plan_of
 from prehospital.models.format import Model
 from prehospital.models.plan import DECIMALS, Branch, Factor, Plan, Rule, Span, logistic
+from prehospital.models.terms import plain
 from prehospital.variables import Value
 
 Patient = Mapping[str, Value | None]
@@ -43,11 +45,13 @@ def evaluate(model: Model, patient: Patient) -> Evaluation:
     broken = [rule for rule in plan.rules if rule.applies(patient.get(rule.name))]
     withheld = {rule.withholds for rule in broken}
     flags = [*(rule.flag for rule in broken), *plan.standing_flags]
-    totals, items = _add_up(plan, patient)
-    if totals is None:
-        flags += [plan.uncovered_flag] * ("everything" not in withheld)
-    if totals is None or "everything" in withheld:
+    if "everything" in withheld:
         return Evaluation(None, None, None, None, None, flags, [], None)
+    totals, items = _run_network(model, patient) if model.network else _add_up(plan, patient)
+    if totals is None:
+        flags.append(plan.uncovered_flag)
+        needed = (rule.name for rule in broken if model.network and rule.name in model.input_names)
+        return Evaluation(None, None, None, None, None, flags, [], next(needed, None))
 
     low, high = _to_value(plan, totals[0]), _to_value(plan, totals[1])
     value = risk = group = None
@@ -56,7 +60,37 @@ def evaluate(model: Model, patient: Patient) -> Evaluation:
     position = bisect_right(plan.group_edges, low)
     if plan.group_names and "group" not in withheld and position == bisect_right(plan.group_edges, high):
         group = plan.group_names[position]
+    if model.network:
+        return Evaluation(value, None, None, risk, group, flags, items, _most_telling(model, patient, broken))
     return Evaluation(value, low, high, risk, group, flags, items, _measure_next(plan, patient, broken))
+
+
+def _run_network(model: Model, patient: Patient) -> tuple[Span | None, list[Item]]:
+    """The total, and the reasons for it: the background's risk, then each known input's Shapley value."""
+    from prehospital.models.shapley import explain_patient
+
+    total, base, shares = explain_patient(model, [patient.get(name) for name in model.input_names])
+    if math.isnan(total):
+        return None, []
+    items = [_item(name, _as_typed(patient[name]), share, share) for name, share in shares.items()]
+    return (total, total), [_item("baseline", "average patient", base, base), *items] if items else []
+
+
+def _as_typed(value: Value | None) -> str:
+    return (
+        ("no", "yes")[value]
+        if isinstance(value, bool)
+        else plain(value)
+        if isinstance(value, float | int)
+        else str(value)
+    )
+
+
+def _most_telling(model: Model, patient: Patient, broken: list[Rule]) -> str | None:
+    from prehospital.models.shapley import most_telling
+
+    unsure = (rule.name for rule in broken if rule.withholds == "group")
+    return next(unsure, None) or most_telling(model, [patient.get(name) for name in model.input_names])
 
 
 def _to_value(plan: Plan, total: float) -> float:
@@ -89,7 +123,7 @@ def _add_up_branch(branch: Branch, patient: Patient) -> tuple[float, float, dict
         number = patient.get(slope.name)
         least, most = slope.span if number is None else (float(number) * slope.per_unit,) * 2
         low, high = low + least, high + most
-        items[slope.term] = _item(slope.name, None if number is None else f"{number:g}", least, most)
+        items[slope.term] = _item(slope.name, None if number is None else _as_typed(number), least, most)
     return low, high, items
 
 

@@ -18,6 +18,8 @@ DECIMALS = 9
 """Totals are rounded to this, so that equal sums tie however they were added up."""
 
 Span = tuple[float, float]
+Withheld = Literal["nothing", "trust", "value", "group", "everything"]
+"""A patient outside the model's population is scored in full: only trust is withheld."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Rule:
 
     name: str
     flag: str
-    withholds: Literal["nothing", "value", "group", "everything"] = "nothing"
+    withholds: Withheld = "nothing"
     span: Span | None = None
     levels: tuple[Value, ...] = ()
 

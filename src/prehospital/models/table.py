@@ -14,23 +14,27 @@ from prehospital.variables import Variable
 from prehospital.variables.checks import Fault, Frame, fault_column, lookup
 
 FLAG_SEPARATOR = "; "
+NETWORK_TOTAL = ":network"
+"""The column in which a network's total is handed over: no expression computes it."""
 
 _LOW, _HIGH = nw.col(":low"), nw.col(":high")
 
 
 def outputs(model: Model) -> list[str]:
     """The results that this model can ever fill."""
-    return ["value", "min", "max", *["risk"] * bool(model.risk), *["group"] * bool(model.groups), "flags"]
+    span = [] if model.network else ["min", "max"]
+    return ["value", *span, *["risk"] * bool(model.risk), *["group"] * bool(model.groups), "flags"]
 
 
 def evaluate(model: Model, patients: Frame, wanted: list[str]) -> Frame:
-    """The `wanted` results for checked patients: any of `outputs`, and `total` (the value before its link)."""
+    """The `wanted` results for checked patients: any of `outputs`, `total`, and `outside` (the population)."""
     plan = plan_of(model)
     present = patients.collect_schema().names()
     blanks = [nw.lit(None, _dtype(v)).alias(name) for name, v in model.variables.items() if name not in present]
     frame = patients.with_columns(blanks)
 
-    lows, highs = zip(*(_add_up(branch) for branch in plan.branches), strict=True)
+    spans = [(nw.col(NETWORK_TOTAL),) * 2] if model.network else map(_add_up, plan.branches)
+    lows, highs = zip(*spans, strict=True)
     scored = ~_withheld(plan, "everything")
     frame = frame.with_columns(
         nw.when(scored).then(nw.min_horizontal(lows).round(DECIMALS)).alias(":low"),
@@ -39,6 +43,7 @@ def evaluate(model: Model, patients: Frame, wanted: list[str]) -> Frame:
     total = nw.when(~_withheld(plan, "value")).then(_LOW)
     results = {
         "total": total,
+        "outside": _withheld(plan, "trust") & ~total.is_null(),
         "value": _to_value(plan, total),
         "min": _to_value(plan, _LOW),
         "max": _to_value(plan, _HIGH),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -10,18 +11,16 @@ from prehospital.readers.dates import parse_dates
 from prehospital.readers.mapping import unit_factor
 from prehospital.readers.settings import Reading
 from prehospital.variables import Value, Variable, fold
+from prehospital.variables.checks import Fault
+
+Codes = Mapping[str, Value | None]
 
 
 @dataclass(frozen=True)
 class Cells:
     values: pl.Series
-    unreadable: pl.Series
-
-
-def dtype_of(variable: Variable) -> pl.DataType:
-    if variable.kind == "levels":
-        return pl.Enum(variable.choices)
-    return {"number": pl.Float64(), "yes_no": pl.Boolean(), "date": pl.Date()}.get(variable.kind, pl.String())
+    faults: pl.Series
+    """A `Fault`, or null."""
 
 
 def read_cells(column: pl.Series, variable: Variable, reading: Reading) -> Cells:
@@ -29,17 +28,24 @@ def read_cells(column: pl.Series, variable: Variable, reading: Reading) -> Cells
     if column.dtype.is_float():
         column = column.fill_nan(None)
     if variable.kind == "date" and isinstance(column.dtype, pl.Date | pl.Datetime):
-        return _all_readable(column.dt.date())
-    if column.dtype == dtype_of(variable) == pl.Boolean and not codes:
-        return _all_readable(column)
+        return _faultless(column.dt.date())
+    if column.dtype == _dtype(variable) == pl.Boolean and not codes:
+        return _faultless(column)
     if variable.kind == "number":
         return _numbers(column, variable, codes)
     texts = as_text(column)
     if variable.kind != "date":
         return _parse_distinct(texts, variable, codes)
     texts = _parse_distinct(texts, Variable(variable.name, "", "text"), codes).values.alias(column.name)
-    dates = parse_dates(texts, reading.date_order)
-    return Cells(dates, texts.is_not_null() & dates.is_null())
+    return _with_lost_as_unreadable(parse_dates(texts, reading.date_order), Cells(texts, _faultless(texts).faults))
+
+
+def in_row_units(cells: Cells, units: pl.Series, variable: Variable, reading: Reading) -> Cells:
+    """Numbers whose unit stands in a column of its own. A blank there means the usual unit."""
+    words = read_cells(units, Variable(units.name, "", "text"), reading).values
+    factors = {word: variable.factor(fold(word)) for word in words.unique().drop_nulls()}
+    by_row = _translate(words, factors, pl.Float64()).set(words.is_null(), 1)
+    return _with_lost_as_unreadable((cells.values * by_row).round(9), cells)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -50,11 +56,21 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _all_readable(values: pl.Series) -> Cells:
-    return Cells(values, pl.repeat(False, len(values), eager=True))
+def _dtype(variable: Variable) -> pl.DataType:
+    if variable.kind == "levels":
+        return pl.Enum(variable.choices)
+    return {"number": pl.Float64(), "yes_no": pl.Boolean(), "date": pl.Date()}.get(variable.kind, pl.String())
 
 
-def _numbers(column: pl.Series, variable: Variable, codes: Mapping[str, Value | None]) -> Cells:
+def _faultless(values: pl.Series) -> Cells:
+    return Cells(values, pl.repeat(None, len(values), dtype=pl.Int8, eager=True))
+
+
+def _with_lost_as_unreadable(values: pl.Series, before: Cells) -> Cells:
+    return Cells(values, before.faults.set(before.values.is_not_null() & values.is_null(), Fault.unreadable.value))
+
+
+def _numbers(column: pl.Series, variable: Variable, codes: Codes) -> Cells:
     if not column.dtype.is_numeric() or column.dtype == pl.Float32:  # through text, 89.9 stays 89.9
         column = as_text(column)
     numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
@@ -63,40 +79,41 @@ def _numbers(column: pl.Series, variable: Variable, codes: Mapping[str, Value | 
     factor = unit_factor(variable, column.name)
     numbers = numbers if factor == 1 else (numbers * factor).round(9)
     if numbers.null_count() == column.null_count():
-        return _all_readable(numbers)
+        return _faultless(numbers)
     failed = (numbers.is_null() & column.is_not_null()).arg_true()
     parsed = _parse_distinct(as_text(column.gather(failed)), variable, codes, factor)
-    unreadable = _all_readable(numbers).unreadable.scatter(failed, parsed.unreadable)
-    return Cells(numbers.scatter(failed, parsed.values), unreadable)
+    return Cells(numbers.scatter(failed, parsed.values), _faultless(numbers).faults.scatter(failed, parsed.faults))
 
 
-def _parse_distinct(
-    texts: pl.Series, variable: Variable, codes: Mapping[str, Value | None], factor: float = 1
-) -> Cells:
-    meanings: dict[str, Value] = {}
-    unreadable = []
+def _parse_distinct(texts: pl.Series, variable: Variable, codes: Codes, factor: float = 1) -> Cells:
+    meanings: dict[str, Value | None] = {}
+    faults: dict[str, int] = {}
     for text in texts.unique().drop_nulls():
         try:
             code = _code_key(text)
-            if (value := codes[code] if code in codes else variable.parse(text, factor)) is not None:
-                meanings[text] = value
+            value = codes[code] if code in codes else variable.parse(text, factor)
+            with_unit = code not in codes and isinstance(value, float) and factor == 1  # 99% is still the code 99
+            meanings[text] = codes.get(_code_key(str(value)), value) if with_unit else value
         except ValueError:
-            unreadable.append(text)
-    if variable.kind == "yes_no" and "2" in map(_code_key, unreadable) and False not in meanings.values():
-        # Coded 1 and 2: either could be yes, so neither is read.
-        unreadable += [text for text in meanings if _code_key(text) == "1" and "1" not in codes]
-        meanings = {text: value for text, value in meanings.items() if text not in unreadable}
-    dtype = dtype_of(variable)
-    values = texts.replace_strict(
-        pl.Series(list(meanings), dtype=pl.String),
-        pl.Series(list(meanings.values()), dtype=dtype),
-        default=None,
-        return_dtype=dtype,
-    )
-    return Cells(values, texts.is_in(unreadable).fill_null(False)) if unreadable else _all_readable(values)
+            faults[text] = Fault.unreadable.value
+        if fold(text) in variable.untestable:
+            faults[text] = Fault.not_testable.value
+    if variable.kind == "yes_no" and "1" not in codes and (twos := [t for t in faults if _code_key(t) == "2"]):
+        noes = [text for text, value in meanings.items() if value is False]
+        if texts.is_in(twos).sum() > texts.is_in(noes).sum():  # coded 1 and 2: either could be yes
+            ones = [text for text in meanings if _code_key(text) == "1"]
+            faults |= dict.fromkeys(ones, Fault.unreadable.value)
+            meanings |= dict.fromkeys(ones)
+    values = _translate(texts, meanings, _dtype(variable))
+    return Cells(values, _translate(texts, faults, pl.Int8())) if faults else _faultless(values)
 
 
-def _codes(variable: Variable, header: str, reading: Reading) -> dict[str, Value | None]:
+def _translate(texts: pl.Series, meanings: Mapping[str, Any], dtype: pl.DataType) -> pl.Series:
+    old, new = pl.Series(list(meanings), dtype=pl.String), pl.Series(list(meanings.values()), dtype=dtype)
+    return texts.alias("").replace_strict(old, new, default=None, return_dtype=dtype)
+
+
+def _codes(variable: Variable, header: str, reading: Reading) -> Codes:
     """What the user said that this column's codes mean."""
     codes: dict[str, Value | None] = dict.fromkeys(map(_code_key, reading.missing))
     for code, meaning in (reading.codes.get(header, {}) | reading.codes.get(variable.name, {})).items():

@@ -5,6 +5,7 @@ Polars reads a regular file. Any other goes through the csv module, which reads 
 
 import csv
 import io
+import math
 import re
 from codecs import BOM_UTF8
 from collections import Counter
@@ -256,6 +257,9 @@ def _drop_total(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
     """A spreadsheet's last row of sums is not a patient."""
     last = " ".join(cell for row in frame.tail(1).rows() for cell in row if cell)
     if not re.fullmatch(r"\s*(grand )?(totals?|sum):? [\d\s.,%-]+", last, re.IGNORECASE):
+        return frame
+    numbers = [column.str.replace(",", ".").cast(pl.Float64, strict=False) for column in frame]
+    if not any(n[:-1].count() > 1 and n[-1] and math.isclose(n[:-1].sum(), n[-1]) for n in numbers):
         return frame
     notify(f"{path}: skipped the last row, which holds totals: {last[:80]!r}.")
     return frame.head(-1)

@@ -13,12 +13,15 @@ _SAMPLE = 20_000
 
 def infer_variable(column: pl.Series, name: str, reading: Reading) -> Variable:
     def variable(kind: Kind, levels: tuple[str, ...] = ()) -> Variable:
-        return Variable(name, column.name, kind, levels=levels, headers=(column.name,) * (name != column.name))
+        return Variable(name, header, kind, levels=levels, headers=(header,) * (name != header))
 
     def share_readable(cells: pl.Series, kind: Kind) -> float:
         read = read_cells(cells, variable(kind), reading)
-        return read.values.count() / max(read.values.count() + int(read.unreadable.sum()), 1)
+        return read.values.count() / max(read.values.count() + read.faults.count(), 1)
 
+    header, column = column.name, column.alias(name)
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return variable("text")
     if column.dtype.is_temporal():
         return variable("date")
     filled = column.drop_nulls()

@@ -1,7 +1,6 @@
 """Which column holds which variable."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from prehospital.variables import Variable, fold
@@ -12,6 +11,16 @@ _NAME_AND_UNIT = re.compile(r"(.+?) ?[(\[] ?(.+?) ?[)\]]|(.+?),? (?:in )?(\S+)")
 def fitting_headers(variable: Variable, headers: Sequence[str]) -> list[str]:
     names = {_key(name) for name in (variable.name, variable.label, *variable.headers)}
     return [header for header in headers if {_key(header), _key(_split_unit(header, variable)[0])} & names]
+
+
+def unit_headers(variable: Variable, header: str, headers: Sequence[str]) -> list[str]:
+    """The columns that give each row's unit, as `Age Units` does for age."""
+    if variable.name != "age" or unit_factor(variable, header) != 1:
+        return []
+    names = {
+        _key(name + word) for name in (header, "age", "patient age") for word in ("unit", "units", "u", "modifier")
+    }
+    return [found for found in headers if _key(found) in names]
 
 
 def unit_factor(variable: Variable, header: str) -> float:
@@ -28,4 +37,5 @@ def _split_unit(header: str, variable: Variable) -> tuple[str, float]:
 
 
 def _key(header: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", header).casefold())) or header
+    """Only the letters and digits, and a last sign, which tells `BE+` from `BE-`."""
+    return re.sub(r"(?![+-]$)[\W_]", "", fold(header)) or header

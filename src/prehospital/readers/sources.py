@@ -42,5 +42,6 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The table has more than one column named '{twice[0]}'. Rename one.")
     # A column of objects can mix numbers and text, so it is read as a file's would be.
-    mixed = {name: "string" for name, dtype in frame.dtypes.items() if str(dtype) in ("object", "category")}
-    return pl.from_pandas(frame.astype(mixed).set_axis(names, axis="columns"))
+    mixed = [name for name, dtype in frame.dtypes.items() if str(dtype).startswith(("object", "category", "Sparse"))]
+    texts = {name: frame[name].astype(object).map(str, na_action="ignore").astype("string") for name in mixed}
+    return pl.DataFrame({str(name): pl.from_pandas(texts.get(name, frame[name])) for name in frame.columns})

@@ -10,20 +10,23 @@ from prehospital.notices import notify
 from prehospital.outputs import refuse_to_overwrite, staging, write_csv
 from prehospital.report.blocks import Figure
 from prehospital.report.page import render, sections
-from prehospital.report.sections.answer import cautions, findings
+from prehospital.report.sections.answer import findings
+from prehospital.report.sections.cautions import cautions
 from prehospital.study.results import Results
 
 REPORT, RESULTS = "report.html", "results.json"
 
 
 def check_folder(folder: Path, names: Iterable[str] = (REPORT, RESULTS)) -> None:
-    """Refuse a folder in which any of these files is somebody else's."""
+    """Refuse a folder in which any of these files is somebody else's, or has been edited."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
     ours = _earlier_files(folder)
     for name in names:
-        if (folder / name).exists() and not (name in ours or (name == RESULTS and ours)):
-            raise InputError(f"{folder / name} was not written by prehospital. Move it, or choose another --out.")
+        file = folder / name
+        if file.exists() and not (ours if name == RESULTS else file.is_file() and ours.get(name) == _digest(file)):
+            whose = "was edited since it was written" if name in ours else "was not written by prehospital"
+            raise InputError(f"{file} {whose}. Move it, or choose another --out.")
 
 
 def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> None:
@@ -39,8 +42,8 @@ def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> N
             if name.startswith("models/") or _digest(folder / name) != digest or (folder / name).resolve() in given
         }
         (scratch / RESULTS).write_text(_results_json(results, written | kept), encoding="utf-8")
-        check_folder(folder, [RESULTS, *written])
         refuse_to_overwrite([folder / name for name in (RESULTS, *written)], inputs)
+        check_folder(folder, [RESULTS, *written])
         for name in (RESULTS, *written):
             (folder / name).parent.mkdir(exist_ok=True)
             (scratch / name).replace(folder / name)
@@ -70,7 +73,6 @@ def _results_json(results: Results, files: Mapping[str, str]) -> str:
         "format_version": 1,
         "answer": [f"{finding.lead} {finding.text}" for finding in findings(results)],
         "cautions": list(cautions(results)),
-        "notes": results.notes,
         "study": study,
         "seed": results.study.seed,
         "data": results.data,

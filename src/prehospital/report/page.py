@@ -7,7 +7,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prehospital.models.card import outcome_label
 from prehospital.report.blocks import Section
-from prehospital.report.sections import answer, calibration, cohort, cutoffs, discrimination, methods, models
+from prehospital.report.sections import (
+    answer,
+    calibration,
+    cohort,
+    cutoffs,
+    discrimination,
+    methods,
+    models,
+    networks,
+    reclassification,
+)
 from prehospital.report.wording import count, patients
 from prehospital.study.results import Results
 
@@ -18,8 +28,10 @@ _PARTS = {
     "Calibration": calibration.blocks,
     "Cut-offs": cutoffs.blocks,
     "Usefulness": calibration.usefulness_blocks,
+    "Reclassification": reclassification.blocks,
     "Subgroups": discrimination.subgroup_blocks,
     "Derivation": models.derivation_blocks,
+    "Networks": networks.blocks,
     "Methods": methods.blocks,
     "Cards": models.card_blocks,
 }

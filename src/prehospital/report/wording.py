@@ -1,6 +1,7 @@
 """Numbers and names as a reader sees them. What the data cannot give is a dash, never NaN."""
 
 from collections.abc import Callable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from prehospital.models.card import label_with_unit
 from prehospital.study.results import Results, Row
@@ -21,6 +22,12 @@ def decimals(places: int) -> Style:
 
 def short(number: float | None) -> str:
     return NOTHING if number is None else f"{number:z.5g}".replace("-", "−")
+
+
+def cutoff(row: Row) -> str:
+    """Rounded away from the flagged side, so that the printed number still flags the value that it stands for."""
+    rounding = Context(prec=6, rounding=ROUND_FLOOR if row["rule"] == ">=" else ROUND_CEILING)
+    return f"{float(rounding.create_decimal(repr(row['cutoff']))):z.6g}".replace("-", "−")
 
 
 def percent(share: float | None) -> str:

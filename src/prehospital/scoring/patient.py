@@ -10,7 +10,7 @@ from prehospital.errors import InputError, suggest
 from prehospital.models import Model
 from prehospital.models.patient import Evaluation, evaluate
 from prehospital.scoring.red_vital_signs import RedVitalSign, red_vital_signs
-from prehospital.variables import VARIABLES, Value, Variable, gcs
+from prehospital.variables import VARIABLES, Value, Variable, fold, gcs
 
 
 @dataclass(slots=True)
@@ -25,15 +25,27 @@ class Result(Evaluation):
     """The highest published cut-off that the patient reaches, with its sensitivity and specificity."""
 
     def as_dict(self) -> dict[str, Any]:
-        return {"model": self.model} | asdict(self)
+        return {"model": self.model} | asdict(self, dict_factory=_finite)
 
     def __getitem__(self, field: str) -> Any:
         return self.as_dict()[field]
 
 
+def _finite(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON has no infinity, which a missing input without limits can add."""
+    return {name: None if value in (math.inf, -math.inf) else value for name, value in fields}
+
+
 def score_patient(model: Model, given: Mapping[str, object]) -> Result:
     patient = read_patient(given, model.variables)
     found = evaluate(model, patient)
+    found.flags += [
+        f"{name} not testable"
+        for name in gcs.NAMES
+        if isinstance(typed := given.get(name), str)
+        and name in model.variables
+        and fold(typed) in VARIABLES[name].untestable
+    ]
     reached = [c for c in model.published_cutoffs if found.value is not None and found.value >= c.at_least]
     return Result(
         found.value,
@@ -57,13 +69,14 @@ def read_patient(given: Mapping[str, object], own: Mapping[str, Variable]) -> di
     for name, typed in given.items():
         if (variable := own.get(name) or VARIABLES.get(name)) is None:
             raise InputError(f"There is no variable '{name}'. {_nearest(str(name), own)}")
-        if variable.kind not in ("date", "text"):
+        if variable.is_measure:
             patient[name] = _read_value(variable, typed)
     recorded = tuple(map(patient.get, gcs.NAMES))
     reconciled = gcs.reconcile(recorded)
     if gcs.leaves_out_verbal(recorded) or recorded.count(None) < reconciled.count(None):
         listed = ", ".join(f"{name}={given[name]}" for name in gcs.NAMES if patient.get(name) is not None)
-        raise InputError(f"These contradict one another: {listed}. Correct or leave out the one that is wrong.")
+        hint = " A total must include the verbal score." * gcs.leaves_out_verbal(recorded)
+        raise InputError(f"These contradict one another: {listed}.{hint} Correct or leave out the one that is wrong.")
     patient.update(zip(gcs.NAMES, reconciled, strict=True))
     return patient
 

@@ -10,16 +10,30 @@ import polars as pl
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.card import describe_evidence
-from prehospital.models.table import evaluate, outputs
+from prehospital.models.table import NETWORK_TOTAL, evaluate, outputs
 from prehospital.notices import notify
 from prehospital.readers import Registry
 
 _EVERY_OUTPUT = ("value", "min", "max", "risk", "group", "flags")
 
 
-def apply(model: Model, patients: pl.DataFrame, wanted: list[str]) -> pl.DataFrame:
-    """A model's `wanted` results for checked patients."""
+def apply(model: Model, patients: pl.DataFrame, wanted: list[str], rough: bool = False) -> pl.DataFrame:
+    """A model's `wanted` results for checked patients. With `rough`, a network runs in single precision."""
+    if model.network:
+        patients = patients.with_columns(_network_totals(model, patients, rough).alias(NETWORK_TOTAL))
     return cast(pl.LazyFrame, evaluate(model, nw.from_native(patients.lazy()), wanted).to_native()).collect()
+
+
+def _network_totals(model: Model, patients: pl.DataFrame, rough: bool) -> pl.Series:
+    """Each distinct patient is run once."""
+    from prehospital.models.network import predictor_of
+
+    predictor = predictor_of(model).rough if rough else predictor_of(model)
+    inputs = patients.select(pl.selectors.by_name(model.input_names).to_physical().cast(pl.Float64))
+    distinct = inputs.unique(maintain_order=True)
+    totals = pl.Series(NETWORK_TOTAL, predictor.totals(distinct.to_numpy()), nan_to_null=True)
+    joined = inputs.join(distinct.with_columns(totals), inputs.columns, "left", nulls_equal=True, maintain_order="left")
+    return joined[NETWORK_TOTAL]
 
 
 def score_columns(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataFrame, list[str]]:
@@ -31,7 +45,7 @@ def score_columns(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataF
         added += [column.alias(_column_name(model, column.name)) for column in results]
         if model.evidence != "verified" or model.simulated:
             notify(f"{model.name}: {describe_evidence(model)}.")
-    registry.say_mapping()
+    registry.finish()
     replaced = [name for model in models for name in _earlier_columns(model, registry)]
     if replaced:
         notify(f"Replaced the earlier score columns {', '.join(replaced)}.")

@@ -8,7 +8,7 @@ import polars as pl
 from prehospital.cohort.cohort import Cohort
 from prehospital.stats.differences import chi_square, mann_whitney
 from prehospital.stats.tally import Tally, tally
-from prehospital.study.results import Row
+from prehospital.study.results import FEWEST_DESCRIBED, Row
 from prehospital.variables import VARIABLES, Variable
 
 
@@ -28,7 +28,7 @@ def baseline(cohort: Cohort) -> pl.DataFrame:
     """For all patients, and those with and without the event. `n` is the denominator: those with a value."""
     order = {name: position for position, name in enumerate(VARIABLES)}
     variables = sorted(cohort.variables.values(), key=lambda variable: order.get(variable.name, len(order)))
-    described = [v for v in variables if v.kind not in ("text", "date") and v.name != cohort.outcome]
+    described = [v for v in variables if v.is_measure and v.name != cohort.outcome]
     return pl.DataFrame([row for v in described for row in _describe(v, cohort)], infer_schema_length=None)
 
 
@@ -50,11 +50,11 @@ def _describe(variable: Variable, cohort: Cohort) -> Iterator[Row]:
             "n": known,
             "missing": patients - known,
         }
-        if numeric or not counts.n:
-            yield row | (_summarise(counts, sizes) if known else {}) | {"p": p}
+        if numeric or known < FEWEST_DESCRIBED:
+            yield row | (_summarise(counts, sizes) if known >= FEWEST_DESCRIBED else {}) | {"p": p}
         else:
             for level, count in zip(counts.values, sizes.tolist(), strict=True):
-                share = count / known if known else None
+                share = count / known
                 yield row | {"level": variable.choices[int(level)], "count": count, "share": share, "p": p}
 
 
@@ -65,5 +65,5 @@ def _summarise(counts: Tally, sizes: np.ndarray) -> Row:
     below, above = (counts.values[np.searchsorted(ends, at, side="right")] for at in (places // 1, np.ceil(places)))
     q1, median, q3 = (below + places % 1 * (above - below)).tolist()
     mean = float(sizes @ counts.values / n)
-    spread = float(np.sqrt(sizes @ (counts.values - mean) ** 2 / (n - 1))) if n > 1 else None
+    spread = float(np.sqrt(sizes @ (counts.values - mean) ** 2 / (n - 1)))
     return {"median": median, "q1": q1, "q3": q3, "mean": mean, "sd": spread}

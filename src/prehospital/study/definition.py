@@ -1,22 +1,26 @@
 """The study file: a TOML description of everything that a run does. See docs/study-file.md."""
 
 import tomllib
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from prehospital.cohort.imputation import Imputation
 from prehospital.cohort.splits import Share, Split
 from prehospital.errors import InputError, explain, suggest
 from prehospital.learn.autoscore import AutoScore
+from prehospital.learn.gam import Gam
+from prehospital.learn.networks import NeuralNetwork
 from prehospital.models import published_names
 from prehospital.models.terms import is_ascending
 from prehospital.readers import Reading
 
 _BUILT_IN = Path(__file__).with_name("built_in")
 
-AnyDerivation = Annotated[AutoScore, Field(discriminator="method")]
+AnyDerivation = Annotated[AutoScore | Gam | NeuralNetwork, Field(discriminator="method")]
 
 
 class Section(BaseModel):
@@ -43,6 +47,8 @@ class Evaluation(Section):
     cutoff_rule: Literal["at_least", "nearest"] = "at_least"
     risk_groups: tuple[Share, Share] = (0.05, 0.5)
     age_groups: tuple[float, ...] = (16, 45, 65, 80)
+    reclassify: tuple[str, ...] = ()
+    """The first of these models that the run has is cross-tabulated with every other, by risk group."""
 
     @model_validator(mode="after")
     def _ascends(self) -> Self:
@@ -63,14 +69,15 @@ class Study(Section):
     data: DataSettings = DataSettings()
     exclude: tuple[Exclusion, ...] = ()
     split: Split = Split()
+    imputation: Imputation = Imputation()
     derive: tuple[AnyDerivation, ...] = ()
     compare: Comparison = Comparison()
     evaluation: Evaluation = Evaluation()
 
     @model_validator(mode="after")
     def _is_runnable(self) -> Self:
-        if self.derive and self.split.method == "none":
-            raise ValueError('a model cannot be derived with split method = "none": nothing would test it')
+        if self.split.method == "none" and (self.derive or self.imputation.method != "none"):
+            raise ValueError('with split method = "none" there are no training patients to derive or impute from')
         for derivation in self.derive:
             if derivation.name.lower().replace("-", "_") in published_names():
                 raise ValueError(f"'{derivation.name}' is a published model's name; give the derived one another")
@@ -94,12 +101,29 @@ def read_study(path: Path) -> dict[str, Any]:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a UTF-8 TOML study file: {error}.") from None
+    if (base := settings.pop("extends", None)) is not None:
+        if base not in built_in_studies():
+            raise InputError(f"{path} can extend only a built-in study. {suggest(str(base), built_in_studies())}")
+        settings = _extended(read_study(built_in_studies()[base]), settings)
     study = make_study(settings, str(path))
     if study.data.file:
         settings["data"]["file"] = str(path.parent / study.data.file)
     if models := study.compare.models:
         beside = [path.parent / name for name in models]
         settings["compare"]["models"] = [str(f) if f.suffix else n for n, f in zip(models, beside, strict=True)]
+    return settings
+
+
+def _extended(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Exclusions are added to the base's. A derivation changes the one of its name, or else is added."""
+    settings = overlay(base, changes)
+    with suppress(TypeError, AttributeError):  # a list of the wrong shape is refused when the study is checked
+        if changes.get("exclude"):
+            settings["exclude"] = base["exclude"] + changes["exclude"]
+        if changes.get("derive"):
+            own = {derivation.get("name", "card"): derivation for derivation in changes["derive"]}
+            changed = [overlay(derivation, own.pop(derivation["name"], {})) for derivation in base["derive"]]
+            settings["derive"] = [*changed, *own.values()]
     return settings
 
 

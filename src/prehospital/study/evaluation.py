@@ -1,49 +1,25 @@
 """How each model does on one held-out set."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.models import Model
-from prehospital.scoring.table import apply
-from prehospital.stats.arrays import Floats, Integers, Mask
+from prehospital.stats.arrays import Integers, Mask
 from prehospital.stats.benefit import net_benefit, treat_all
 from prehospital.stats.calibration import calibration, calibration_curve
-from prehospital.stats.cutoffs import at_cutoff, cutoff_for_sensitivity
+from prehospital.stats.cutoffs import at_cutoff
 from prehospital.stats.estimate import proportion
 from prehospital.stats.roc import auroc, paired_tests, roc_curve
 from prehospital.stats.tally import Tally, tally
-from prehospital.study.definition import Evaluation
 from prehospital.study.results import Results, Row, flatten
+from prehospital.study.scores import Scored
 
 MOST_BANDS = 30
 _RISK_EDGES = np.linspace(0, 1, 21)
 _THRESHOLDS = np.arange(1, 81) / 100
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """A model's results for each patient of a set: NaN where it could not score."""
-
-    model: Model
-    rank: Floats
-    """The value, negated if need be so that higher means the event."""
-    risk: Floats | None
-
-
-def score_set(model: Model, cohort: Cohort) -> Scored:
-    found = apply(model, cohort.patients, ["value", *["risk"] * model.has_risk]).cast(pl.Float64)
-    return Scored(model, model.sign * found["value"].to_numpy(), found["risk"].to_numpy() if model.has_risk else None)
-
-
-def choose_cutoff(model: Model, cohort: Cohort, settings: Evaluation) -> float | None:
-    """The rank at which these patients give the wanted sensitivity. Only those with the event bear on it."""
-    cases = cohort.take(cohort.event)
-    counts = tally(score_set(model, cases).rank, cases.event)
-    return cutoff_for_sensitivity(counts, settings.sensitivity, settings.cutoff_rule)
 
 
 def evaluate_set(
@@ -56,25 +32,41 @@ def evaluate_set(
     for model, scored in scores.items():
         for table, rows in _evaluate_model(scored, cohort, cutoffs[model]):
             results.add(table, rows, model=model, set=name)
-    pairs = paired_tests({model: scored.rank for model, scored in scores.items()}, cohort.event)
-    rows = [
-        {"model_a": a, "model_b": b, "set": name, "n": test.n, "difference": test.difference.value}
-        | {"z": test.z, "p": test.p}
-        | flatten(test)
-        for (a, b), test in pairs.items()
-    ]
-    results.add("delong", rows)
+    _compare(name, cohort, scores, results)
     for model, curve in _decision_curves(scores, cohort):
         results.add("decision_curve", curve, model=model, set=name)
 
 
-def discrimination(counts: Tally, cohort: Cohort) -> Row:
+def evaluate_complete_cases(name: str, cohort: Cohort, scores: Mapping[str, Scored], results: Results) -> None:
+    """The main figures again, with each model on the patients for whom nothing had to be filled in."""
+    name, scores = f"{name}_complete_cases", {model: scored.complete_cases() for model, scored in scores.items()}
+    for model, scored in scores.items():
+        results.add(
+            "discrimination", [_discrimination(scored, tally(scored.rank, cohort.event), cohort)], model=model, set=name
+        )
+        if scored.risk is not None and scored.complete.any():
+            results.add("calibration", [flatten(calibration(tally(scored.risk, cohort.event)))], model=model, set=name)
+    _compare(name, cohort, scores, results)
+
+
+def _compare(name: str, cohort: Cohort, scores: Mapping[str, Scored], results: Results) -> None:
+    pairs = paired_tests({model: scored.rank for model, scored in scores.items()}, cohort.event)
+    first = dict.fromkeys(("n", "difference", "z", "p"))  # the order of the columns
+    results.add(
+        "delong", [{"model_a": a, "model_b": b, "set": name} | first | flatten(t) for (a, b), t in pairs.items()]
+    )
+
+
+def _discrimination(scored: Scored, counts: Tally, cohort: Cohort) -> Row:
     return flatten(
         n=counts.n,
         events=counts.n_events,
         auroc=auroc(counts),
         unscored=len(cohort) - counts.n,
         unscored_events=cohort.events - counts.n_events,
+        incomplete=counts.n - int(scored.complete.sum()),
+        outside_population=scored.outside,
+        evidence=scored.model.evidence,
     )
 
 
@@ -82,7 +74,7 @@ def _evaluate_model(
     scored: Scored, cohort: Cohort, cutoff: float | None
 ) -> Iterator[tuple[str, list[Row] | pl.DataFrame]]:
     counts, model = tally(scored.rank, cohort.event), scored.model
-    yield "discrimination", [discrimination(counts, cohort) | {"evidence": model.evidence}]
+    yield "discrimination", [_discrimination(scored, counts, cohort)]
     if not counts.n:
         return
     if counts.n_events and counts.n_others:

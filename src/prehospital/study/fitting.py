@@ -1,47 +1,85 @@
 """The models that a study learns from its training patients."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import polars as pl
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.errors import InputError
-from prehospital.learn.autoscore import learn_autoscore
-from prehospital.learn.learned import CannotLearn, Learned
+from prehospital.learn.autoscore import AutoScore, learn_autoscore
+from prehospital.learn.gam import Gam, learn_gam
+from prehospital.learn.learned import CannotLearn, Learned, Material
+from prehospital.learn.networks import learn_network
 from prehospital.learn.recalibration import recalibrate, with_risk_groups
 from prehospital.models import Model
+from prehospital.models.card import card_rows
+from prehospital.notices import step
 from prehospital.study.definition import AnyDerivation
 from prehospital.study.predictors import unfit
 from prehospital.study.results import Results
-from prehospital.variables import VARIABLES
 
 
 def with_predictors(
     derivation: AnyDerivation, unnamed: Sequence[str], training: Cohort, results: Results
 ) -> AnyDerivation:
     """A derivation that names no predictors takes those candidates that the training patients allow."""
-    if derivation.predictors or derivation.variables:
+    if derivation.candidates:
         return derivation
     predictors = []
     for name in unnamed:
-        if why := unfit(name, training, name in derivation.not_measured):
+        if why := unfit(name, training, name in derivation.left_blank):
             results.leave_out(name, "column", why)
         else:
             predictors.append(name)
     if not predictors:
         raise InputError("No column can serve as a predictor by default. Name some with --predictors.")
-    if unknown := [name for name in predictors if name not in VARIABLES]:
-        results.notes.append(
-            f"{derivation.name}: these candidates are not variables that the product knows, so check that each"
-            f" is known on arrival: {', '.join(unknown)}."
-        )
+    results.unvetted.add(derivation.name)
     return derivation.model_copy(update={"predictors": tuple(predictors)})
 
 
-def derive(derivation: AnyDerivation, training: Cohort, results: Results) -> Learned:
-    learned = learn_autoscore(derivation, training, results.study.seed)
-    model = learned.model
-    if training.outcome == "died" or "risk_groups" in results.study.evaluation.model_fields_set:
-        model = with_risk_groups(model, results.study.evaluation.risk_groups)
-    return Learned(_stamped(model, derivation.method, results), learned.tables, learned.notes)
+def derive_all(derivations: Sequence[AnyDerivation], material: Material, results: Results) -> list[AnyDerivation]:
+    """Learn the models side by side, and return the derivations that succeeded."""
+    done = []
+    pool = ThreadPoolExecutor(pl.thread_pool_size())
+    try:
+        for derivation, job in [(d, pool.submit(learn, d, material, results)) for d in derivations]:
+            step(f"Deriving {derivation.name}")
+            try:
+                learned = job.result()
+            except CannotLearn as why:
+                if not results.study.skip_unsupported:
+                    raise InputError(f"{derivation.name} cannot be derived: {why}.") from None
+                results.leave_out(derivation.name, "model", why)
+                continue
+            done.append(derivation)
+            results.tested[derivation.name] = learned.model
+            for table, rows in learned.tables.items():
+                results.add(table, rows, model=derivation.name)
+            _keep(learned, "train", results)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return done
+
+
+def refit(derivation: AnyDerivation, everyone: Material, results: Results) -> None:
+    if (card := f"card_{derivation.name}") in results.tables:
+        results.tables[f"tested_{card}"] = results.tables.pop(card)
+    _keep(learn(derivation, everyone, results), "all", results)
+
+
+def learn(derivation: AnyDerivation, material: Material, results: Results) -> Learned:
+    if isinstance(derivation, AutoScore):
+        learned = learn_autoscore(derivation, material)
+    elif isinstance(derivation, Gam):
+        learned = learn_gam(derivation, material)
+    else:
+        learned = learn_network(derivation, material)
+    model, settings = learned.model, results.study.evaluation
+    if results.outcome == "died" or "risk_groups" in settings.model_fields_set:
+        model = with_risk_groups(model, settings.risk_groups)
+    return replace(learned, model=_stamped(model, derivation.method, results))
 
 
 def recalibrated(model: Model, training: Cohort, results: Results) -> Model:
@@ -53,6 +91,16 @@ def recalibrated(model: Model, training: Cohort, results: Results) -> Model:
         return model
     results.written[model.name] = local
     return local
+
+
+def _keep(learned: Learned, fitted_on: str, results: Results) -> None:
+    model = learned.model
+    results.written[model.name] = model
+    notes = [{"note": note} for note in dict.fromkeys(learned.notes)]
+    results.add("adjustments", notes, model=model.name, fitted_on=fitted_on)
+    if not model.network and model.link == "identity":
+        rows = [{"variable": row.variable, "band": row.band, "points": int(row.points)} for row in card_rows(model)]
+        results.add(f"card_{model.name}", rows)
 
 
 def _stamped(model: Model, method: str, results: Results, simulated: bool = False) -> Model:

@@ -52,9 +52,14 @@ def on_arrival(registry: Registry, outcome: Variable, left_out: dict[str, str]) 
 
 
 def readable(registry: Registry, variable: Variable) -> Variable:
-    """A column that only shares a known variable's name, such as `sex` coded 0 and 1, is taken as it is."""
+    """A column of levels in a coding of its own, such as `sex` as 0 and 1, is taken as it is."""
     headers = registry.candidates(variable)
-    if variable.name not in VARIABLES or len(headers) != 1 or registry.is_readable(variable):
+    if (
+        variable.name not in VARIABLES
+        or variable.kind == "number"
+        or len(headers) != 1
+        or registry.is_readable(variable)
+    ):
         return variable
     notify(f"{registry.name}: column '{headers[0]}' is mostly not {variable.expected}, so it is taken as coded.")
     registry.choose(variable.name, "")

@@ -12,6 +12,9 @@ from prehospital.study.definition import Study
 
 Row = dict[str, Any]
 
+FEWEST_DESCRIBED = 5
+"""A smaller group is counted but not described: its summary would be some patient's own values."""
+
 _SOFTWARE = ("prehospital", "polars", "numpy", "scipy", "scikit-learn")
 
 
@@ -25,8 +28,10 @@ class Results:
     """Each model as it was evaluated."""
     written: dict[str, Model] = field(default_factory=dict)
     """The models that this run derived or recalibrated, as they are saved."""
-    built_for: dict[str, str] = field(default_factory=dict)
-    """The outcome that each comparator was made to predict."""
+    given: dict[str, Model] = field(default_factory=dict)
+    """Each comparator as it was given."""
+    unvetted: set[str] = field(default_factory=set)
+    """The derived models whose candidates the user did not name."""
     versions: dict[str, str] = field(default_factory=lambda: {name: version(name) for name in _SOFTWARE})
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -44,6 +49,9 @@ class Results:
         if name not in self.tables:
             return []
         return self.tables[name].filter(True, **labels).to_dicts()
+
+    def is_refitted(self, name: str) -> bool:
+        return self.written.get(name, self.tested[name]) is not self.tested[name]
 
     def leave_out(self, what: str, kind: str, why: object) -> None:
         row = {"name": what, "kind": kind, "reason": str(why)}

@@ -7,19 +7,23 @@ from typing import Any
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.splits import split_cohort
 from prehospital.errors import InputError
-from prehospital.learn.learned import CannotLearn
+from prehospital.learn.learned import Material
 from prehospital.models import Model
-from prehospital.models.card import card_rows
 from prehospital.notices import step
 from prehospital.readers import Data, Registry
 from prehospital.scoring.table import check_distinct
 from prehospital.study.assembly import Assembly, assemble, outcome_variable
 from prehospital.study.baseline import baseline, describe_sets
-from prehospital.study.definition import AnyDerivation, Study
-from prehospital.study.evaluation import choose_cutoff, evaluate_set, score_set
-from prehospital.study.fitting import derive, recalibrated, with_predictors
+from prehospital.study.definition import Study
+from prehospital.study.evaluation import evaluate_complete_cases, evaluate_set
+from prehospital.study.filling import Filling
+from prehospital.study.fitting import derive_all, recalibrated, refit, with_predictors
+from prehospital.study.networks import examine_network
+from prehospital.study.reclassification import reclassify
 from prehospital.study.results import Results
+from prehospital.study.scores import choose_cutoff, score_set
 from prehospital.study.subgroups import subgroup_rows
+from prehospital.study.support import nothing_to_run
 
 
 def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Results:
@@ -28,26 +32,31 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Result
     step("Reading the patients")
     assembly, results = _read(study, data, comparators)
     sets = split_cohort(assembly.cohort, assembly.split, study.seed)
-    results.study = study.model_copy(update={"split": assembly.split})
     results.add("sets", describe_sets(sets))
     for name, cohort in ({"all": assembly.cohort} | (sets if len(sets) > 1 else {})).items():
         results.add("baseline", baseline(cohort), set=name)
 
-    training = sets.get("train")
-    derivations = _derive_all(assembly, training, results) if training else []
-    step("Recalibrating the published scores")
+    training = sets.get("train") or sets["test"]
+    derivations = [with_predictors(d, assembly.unnamed, training, results) for d in assembly.derivations]
+    inputs = [name for model in assembly.comparators for name in model.input_names]
+    if study.imputation.method != "none":
+        step("Imputing missing values")
+    filling = Filling(study, training, inputs + [name for d in derivations for name in d.candidates])
+    material = Material(filling.training, training, sets.get("validation"), study.seed)
+    derivations = derive_all(derivations, material, results)
+    local = "train" in sets and study.compare.recalibrate
     for model in assembly.comparators:
-        results.built_for[model.name] = model.outcome
-        local = training is not None and study.compare.recalibrate
-        results.tested[model.name] = recalibrated(model, training, results) if local and training else model
-    _evaluate_all(sets, results)
+        results.given[model.name] = model
+        results.tested[model.name] = recalibrated(model, filling.training, results) if local else model
+    if not results.tested:
+        raise InputError(nothing_to_run(results))
+
+    _evaluate_all(sets, filling, results)
     for derivation in derivations * study.refit:
-        _refit(derivation, assembly.cohort, results)
-    resolved = {
-        "derive": tuple(derivations),
-        "compare": study.compare.model_copy(update={"models": tuple(m.name for m in assembly.comparators)}),
-    }
-    results.study = results.study.model_copy(update=resolved)
+        step(f"Refitting {derivation.name} on all patients")
+        refit(derivation, Material(filling.to_learn_from(assembly.cohort), assembly.cohort, None, study.seed), results)
+    compare = study.compare.model_copy(update={"models": tuple(results.given)})
+    results.study = study.model_copy(update={"split": assembly.split, "derive": tuple(derivations), "compare": compare})
     return results
 
 
@@ -60,7 +69,7 @@ def _read(study: Study, data: Data, comparators: Sequence[Model] | None) -> tupl
 
 
 def _describe_data(registry: Registry) -> dict[str, Any]:
-    if registry.path:
+    if registry.path and registry.path.is_file():
         with registry.path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
     else:
@@ -73,50 +82,28 @@ def _describe_data(registry: Registry) -> dict[str, Any]:
     }
 
 
-def _derive_all(assembly: Assembly, training: Cohort, results: Results) -> list[AnyDerivation]:
-    done = []
-    for derivation in assembly.derivations:
-        name = derivation.name
-        step(f"Deriving {name}")
-        derivation = with_predictors(derivation, assembly.unnamed, training, results)
-        try:
-            learned = derive(derivation, training, results)
-        except CannotLearn as why:
-            if not results.study.skip_unsupported:
-                raise InputError(f"{name} cannot be derived: {why}.") from None
-            results.leave_out(name, "model", why)
-            continue
-        done.append(derivation)
-        results.tested[name] = results.written[name] = learned.model
-        results.add("adjustments", [{"note": note} for note in learned.notes], model=name, fitted_on="train")
-        for table, rows in learned.tables.items():
-            results.add(table, rows, model=name)
-        _add_card(f"card_{name}", learned.model, results)
-    return done
-
-
-def _evaluate_all(sets: Mapping[str, Cohort], results: Results) -> None:
-    settings = results.study.evaluation
-    learning = sets.get("train") or sets["test"]
-    cutoffs = {name: choose_cutoff(model, learning, settings) for name, model in results.tested.items()}
+def _evaluate_all(sets: Mapping[str, Cohort], filling: Filling, results: Results) -> None:
+    study, learning = results.study, sets.get("train") or sets["test"]
+    imputed = study.imputation.method != "none"
+    # A cut-off for a sensitivity depends only on the patients with the event.
+    cases = filling.to_judge_on(learning.take(learning.event))
+    cutoffs = {name: choose_cutoff(model, cases, study.evaluation) for name, model in results.tested.items()}
+    if imputed:
+        results.add("baseline_imputed", baseline(filling.training.draw(0)), set="train")
     for name, cohort in sets.items():
-        if name != "train":
-            step(f"Evaluating on the {name} set")
-            scores = {model.name: score_set(model, cohort) for model in results.tested.values()}
-            evaluate_set(name, cohort, scores, cutoffs, results)
-    results.add("subgroups", list(subgroup_rows(sets["test"], scores, settings)))
-
-
-def _refit(derivation: AnyDerivation, everyone: Cohort, results: Results) -> None:
-    name = derivation.name
-    step(f"Refitting {name} on all patients")
-    learned = derive(derivation, everyone, results)
-    results.written[name] = learned.model
-    results.add("adjustments", [{"note": note} for note in learned.notes], model=name, fitted_on="all")
-    results.tables[f"tested_card_{name}"] = results.tables.pop(f"card_{name}")
-    _add_card(f"card_{name}", learned.model, results)
-
-
-def _add_card(table: str, model: Model, results: Results) -> None:
-    rows = [{"variable": row.variable, "band": row.band, "points": int(row.points)} for row in card_rows(model)]
-    results.add(table, rows)
+        if name == "train":
+            continue
+        step(f"Evaluating on the {name} set")
+        filled = filling.to_judge_on(cohort)
+        scores = {model.name: score_set(model, filled) for model in results.tested.values()}
+        evaluate_set(name, cohort, scores, cutoffs, results)
+        if imputed:
+            results.add("baseline_imputed", baseline(filled.completed(0)), set=name)
+            evaluate_complete_cases(name, cohort, scores, results)
+    test = sets["test"]
+    results.add("subgroups", list(subgroup_rows(test, scores, study.evaluation)))
+    reclassify(scores, test.event, results)
+    for model in results.tested.values():
+        if model.network:
+            step(f"Explaining {model.name}")
+            examine_network(model, test, results)

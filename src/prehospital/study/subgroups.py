@@ -12,8 +12,8 @@ from prehospital.stats.calibration import observed_over_expected
 from prehospital.stats.roc import auroc
 from prehospital.stats.tally import tally
 from prehospital.study.definition import Evaluation
-from prehospital.study.evaluation import Scored
-from prehospital.study.results import Row, flatten
+from prehospital.study.results import FEWEST_DESCRIBED, Row, flatten
+from prehospital.study.scores import Scored
 from prehospital.variables import VARIABLES
 
 
@@ -32,10 +32,13 @@ def subgroup_rows(cohort: Cohort, scores: Mapping[str, Scored], settings: Evalua
 
 
 def rows_by(labels: pl.Series) -> Iterator[tuple[str, Integers]]:
-    """Each label, in order and with the missing last, and the rows that have it."""
+    """Each label, in order and with the missing last, and the rows that have it. Tiny groups are pooled."""
     grouped = labels.alias("label").to_frame().with_row_index().group_by("label").agg("index")
-    for label, rows in zip(*grouped.sort("label", nulls_last=True), strict=True):
+    tiny = pl.col("index").list.len() < FEWEST_DESCRIBED
+    for label, rows in zip(*grouped.filter(~tiny).sort("label", nulls_last=True), strict=True):
         yield "unknown" if label is None else label, rows.to_numpy()
+    if len(pooled := grouped.filter(tiny)["index"].explode().drop_nulls().sort()) >= FEWEST_DESCRIBED:
+        yield f"groups of under {FEWEST_DESCRIBED}", pooled.to_numpy()
 
 
 def _groupings(cohort: Cohort, settings: Evaluation, trauma: bool) -> dict[str, pl.Series]:

@@ -15,16 +15,17 @@ Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
 
 
 class Fault(IntEnum):
-    """What is wrong with a cell. With any but the last, it counts as missing."""
+    """What is wrong with a cell."""
 
     unreadable = 1
     impossible = 2
     contradictory = 3
-    without_verbal = 4
+    not_testable = 4
+    without_verbal = 5
 
     @property
     def words(self) -> str:
-        return "without its verbal score" if self is Fault.without_verbal else self.name
+        return "without its verbal score" if self is Fault.without_verbal else self.name.replace("_", " ")
 
 
 def fault_column(name: str) -> str:

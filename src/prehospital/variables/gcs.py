@@ -9,6 +9,8 @@ EXAMS = tuple(
     for eye, verbal, motor in product(range(1, 5), range(1, 6), range(1, 7))
 )
 
+FOLLOWS_FROM = {"gcs": NAMES[:3], "follows_commands": ("gcs_motor",)}
+
 Record = tuple[float | None, ...]
 """What was written down, in the order of NAMES."""
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,7 +27,7 @@ _WORD_BREAKS = re.compile(r"[\s_]+|(?<=[a-z])-(?=[a-z])")
 
 def fold(text: str) -> str:
     """Text without the differences that carry no meaning: case, padding and how words are joined."""
-    return _WORD_BREAKS.sub(" ", text.casefold()).strip()
+    return _WORD_BREAKS.sub(" ", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,17 @@ class Variable:
     """Levels that say only that one of several finer ones holds."""
     spellings: Mapping[str, str | None] = field(default_factory=dict)
     """Other ways to write a level, or (None) that nothing was measured."""
+    untestable: frozenset[str] = frozenset()
+    """Words for "could not be tested", which is missing for a reason."""
     units: Mapping[str, float] = field(default_factory=dict)
     """Patterns that may follow a number, each with its factor to `unit`."""
     headers: tuple[str, ...] = ()
     """Column headers, besides the name and the label, that mean this variable."""
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether a model can take it as an input."""
+        return self.kind not in ("text", "date")
 
     @cached_property
     def choices(self) -> tuple[str, ...]:
@@ -74,7 +82,7 @@ class Variable:
 
     @cached_property
     def _words(self) -> dict[str, Value | None]:
-        blanks = dict.fromkeys([*BLANKS, *_MORE_BLANKS.get(self.kind, ())])
+        blanks = dict.fromkeys([*BLANKS, *self.untestable, *_MORE_BLANKS.get(self.kind, ())])
         levels = YES_NO if self.kind == "yes_no" else {fold(level): level for level in self.choices}
         others = {fold(word): level and levels[fold(level)] for word, level in self.spellings.items()}
         return {**blanks, **levels, **others}

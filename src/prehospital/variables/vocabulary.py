@@ -11,10 +11,10 @@ def _spellings(**words_by_level: str) -> dict[str, str | None]:
 
 def _gcs(name: str, label: str, minimum: int, maximum: int, *headers: str) -> Variable:
     tubed = [f"{score}t" for score in range(1, 12)]  # "10T": a tube stands in for the verbal score
-    untestable = dict.fromkeys(["nt", "t", "vt", "not testable", "untestable", "intubated", *tubed])
+    untestable = frozenset(["nt", "t", "vt", "not testable", "untestable", "intubated", *tubed])
     return Variable(
         name, label, "number", minimum=minimum, maximum=maximum, whole=True,
-        spellings=untestable, units={f"/ ?{maximum}": 1}, headers=headers,
+        untestable=untestable, units={f"/ ?{maximum}": 1}, headers=headers,
     )  # fmt: skip
 
 
@@ -26,8 +26,8 @@ def _yes_no(name: str, label: str, role: Role, *headers: str, **words_by_level: 
 _DECLARED = (
     Variable(
         "age", "Age", "number", unit="years", minimum=0, maximum=120,
-        units={r"y|yo|y/o|yrs?|years?( old)?": 1, r"mos?|months?": 1 / 12, r"weeks?": 7 / 365.25,
-               r"days?": 1 / 365.25},
+        units={r"y|yo|y/o|yrs?|years?( old)?": 1, r"mos?|mths?|months?": 1 / 12, r"weeks?": 7 / 365.25,
+               r"d|days?": 1 / 365.25, r"h|hrs?|hours?": 1 / 8766, r"mins?|minutes?": 1 / 525960},
         headers=("patient age", "age years", "age yrs", "age in years"),
     ),
     Variable(

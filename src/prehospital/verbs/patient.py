@@ -13,7 +13,7 @@ def calc(model: ModelSource, patient: Mapping[str, object] | None = None, /, **v
 
     A value that is left out, None or NaN is missing, and the result is then a range.
     """
-    return score_patient(load_model(model), {**patient, **values} if patient else values)
+    return score_patient(load_model(model), values if patient is None else {**patient, **values})
 
 
 def list_models() -> list[Model]:

@@ -14,7 +14,8 @@ from prehospital.notices import step
 from prehospital.readers import Data
 from prehospital.readers.sources import path_of
 from prehospital.report.folder import REPORT, check_folder, write_folder
-from prehospital.report.sections.answer import cautions, findings
+from prehospital.report.sections.answer import findings
+from prehospital.report.sections.cautions import cautions
 from prehospital.study.definition import make_study, overlay, read_study, study_path
 from prehospital.study.runner import run
 from prehospital.verbs.tables import Models, ReadingOptions, Target, load_models, model_files, simulate
@@ -132,7 +133,7 @@ def _run(
         write_folder(results, Path(out), [path_of(data), study_file, *model_files(models or ())])
     return StudyResult(
         answer=[f"{finding.lead} {finding.text}" for finding in findings(results)],
-        cautions=[*cautions(results), *results.notes],
+        cautions=list(cautions(results)),
         tables=results.tables,
         models=results.written,
         report=None if out is None else Path(out) / REPORT,

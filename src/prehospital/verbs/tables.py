@@ -36,7 +36,7 @@ def read(data: Data, **options: Unpack[ReadingOptions]) -> pl.DataFrame:
     registry = Registry(data, _reading(options))
     chosen = [name for name, header in registry.reading.columns.items() if header and name in VARIABLES]
     patients = registry.patients(VARIABLES.values(), chosen)
-    registry.say_mapping()
+    registry.finish()
     return patients.select(name for name in VARIABLES if name in patients)
 
 

@@ -2,14 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from prehospital.models.card import describe_evidence, outcome_label
+from prehospital.models.card import outcome_label
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Bullets, Figure, Heading, Text
-from prehospital.report.wording import count, interval, listing, model_label, patients, percent, short, three, two
+from prehospital.report.sections.cautions import cautions, is_backwards
+from prehospital.report.wording import (
+    count,
+    cutoff,
+    decimals,
+    interval,
+    listing,
+    model_label,
+    patients,
+    percent,
+    two,
+)
 from prehospital.study.results import Results, Row
 from prehospital.variables import VARIABLES
-
-FEW_EVENTS = 100
 
 
 def blocks(results: Results) -> Iterator[Block]:
@@ -32,16 +41,23 @@ def findings(results: Results) -> Iterator[Text]:
     if not rows:
         yield Text("No model could score test patients both with and without the outcome.", "No answer.")
         return
-    yield _verdict(rows, results)
-    at_scene = [row for row in rows if not _needs_hospital(row["model"], results)]
-    if at_scene and at_scene[0] is not rows[0]:
-        verdict = _verdict(at_scene, results)
-        lead = f"{rows[0]['model']} needs hospital findings. Among the models that work at the scene:"
-        yield Text(f"{verdict.lead} {verdict.text}", lead)
-    best = (at_scene or rows)[0]["model"]
+    # A model that scores few patients, or runs backwards, would decide the verdict for the wrong reason.
+    rows = [row for row in rows if row["n"] >= max(other["n"] for other in rows) / 4]
+    rows = [row for row in rows if not is_backwards(row)] or rows
+    at_scene = [row for row in rows if not _needs_hospital(row["model"], results)] or rows
+    yield _verdict(at_scene, results)
+    best = at_scene[0]["model"]
+    for row in rows:
+        if row not in at_scene:
+            yield Text(
+                f"Its AUROC was {interval(row, 'auroc')}, a difference from {best} of"
+                f" {interval(versus(row['model'], best, results), 'difference')}.",
+                f"{row['model']} needs hospital findings, so it is only a benchmark.",
+            )
     yield _calibration(best, results)
-    for row in results.rows("operating_point", model=best, set="test"):
-        yield Text(_in_practice(row, results), "In practice.")
+    if not is_backwards(at_scene[0]):
+        for row in results.rows("operating_point", model=best, set="test"):
+            yield Text(_in_practice(row, results), "In practice.")
 
 
 def _in_practice(row: Row, results: Results) -> str:
@@ -50,10 +66,10 @@ def _in_practice(row: Row, results: Results) -> str:
         aim = f"{100 * results.study.evaluation.sensitivity:g}%"
         return f"{name} finds {aim} of those with the outcome only by flagging everyone: too many have its best value."
     return (
-        f"Flagging {name} values of {'at least' if row['rule'] == '>=' else 'at most'} {short(row['cutoff'])} picks out"
+        f"Flagging {name} values of {'at least' if row['rule'] == '>=' else 'at most'} {cutoff(row)} picks out"
         f" {percent(row['flagged'])} of patients, and {percent(row['sensitivity'])} of those with the outcome."
         f" Of those flagged, {percent(row['ppv'])} have it."
-    ) + " These points are the tested card's, not the refitted one's." * _is_refitted(name, results)
+    ) + " These points are the tested card's, not the refitted one's." * results.is_refitted(name)
 
 
 def ranked(results: Results) -> list[Row]:
@@ -86,18 +102,22 @@ def _verdict(rows: Sequence[Row], results: Results) -> Text:
     )
     if (best["auroc_low"] or best["auroc"]) <= 0.5:
         return Text(f"The highest was {name}: its {area}", "No model did clearly better than chance.")
-    if not others:
-        return Text(f"Its {area}", f"{name} did better than chance." if best["auroc_low"] else f"{name} alone.")
     tests = {row["model"]: versus(name, row["model"], results) for row in others}
+    tests = {other: test for other, test in tests.items() if test["difference"] is not None}
+    if not tests:
+        return Text(f"Its {area}", f"{name} did better than chance.")
     level = [other for other, test in tests.items() if (test["difference_low"] or 0) <= 0]
     rival = (level or list(tests))[0]
-    gap = f"{interval(tests[rival], 'difference')} on the {count(tests[rival]['n'])} patients that both can score."
+    style = decimals(4 if abs(tests[rival]["difference"]) < 0.002 else 3)
+    gap = (
+        f"{interval(tests[rival], 'difference', style)} on the {count(tests[rival]['n'])} patients that both can score."
+    )
     if not level:
         return Text(f"Its {area} It led the next model, {rival}, by {gap}", f"{name} did best.")
     beaten = [other for other in tests if other not in level]
     return Text(
-        f"These data cannot tell {name} apart from {listing(level, 'or')}. For {name}, the {area} Its difference from {rival}"
-        f" was {gap}" + f" It was clearly ahead of {listing(beaten)}." * bool(beaten),
+        f"These data cannot tell {name} apart from {listing(level, 'or')}. For {name}, the {area}"
+        f" Its difference from {rival} was {gap}" + f" It was clearly ahead of {listing(beaten)}." * bool(beaten),
         "No clear winner.",
     )
 
@@ -109,7 +129,8 @@ def _calibration(name: str, results: Results) -> Text:
             f" {interval(row, 'observed_expected', two)}, calibration slope {interval(row, 'slope', two)}."
             " Both would be 1 if the risks were exactly right."
         )
-        return Text(detail, f"The risks from {name} {judge_calibration(row)}.")
+        local = ", recalibrated on the training patients," * (name in results.given and name in results.written)
+        return Text(detail, f"The risks from {name}{local} {judge_calibration(row)}.")
     return Text("It ranks patients, but its calibration cannot be judged.", f"{name} gives no risk.")
 
 
@@ -127,45 +148,6 @@ def judge_calibration(row: Row) -> str:
         return f"are {listing(found)}"
     precise = all(row[f"{name}_low"] >= 0.8 and row[f"{name}_high"] <= 1.25 for name in faults)
     return "agree with what happened" if precise else "show no clear fault, though the data are too few to be sure"
-
-
-def cautions(results: Results) -> Iterator[str]:
-    test = results.rows("sets", set="test")[0]
-    if (rarer := min(test["events"], test["n"] - test["events"])) < FEW_EVENTS:
-        kind = "events" if rarer == test["events"] else "patients without the outcome"
-        yield f"The test set has {rarer} {kind}. With under {FEW_EVENTS}, every figure here is imprecise."
-    rows = results.rows("discrimination", set="test")
-    if worst := max((row for row in rows if row["unscored"]), key=lambda row: row["unscored"], default=None):
-        yield (
-            f"Some patients could not be scored, mostly for a missing value. For {worst['model']} that is"
-            f" {count(worst['unscored'])} ({percent(worst['unscored'] / test['n'])}), of whom"
-            f" {percent(worst['unscored_events'] / worst['unscored'])} had the outcome, against"
-            f" {percent(worst['events'] / worst['n'] if worst['n'] else None)} of those scored."
-        )
-    for row in rows:
-        if (row["auroc_high"] or row["auroc"] or 1) < 0.5:
-            yield (
-                f"{row['model']} ranks patients backwards (AUROC {three(row['auroc'])})."
-                f" Check what 'yes' means in {results.outcome}."
-            )
-    for outcome in dict.fromkeys(results.built_for.values()):
-        if outcome != results.outcome:
-            names = listing([name for name, own in results.built_for.items() if own == outcome])
-            yield f"{names}: built for another outcome ({outcome_label(outcome)}), not for {results.outcome}."
-    for name, model in results.tested.items():
-        if model_label(name, results) != name:
-            yield f"{name} is {describe_evidence(model)}."
-        if _is_refitted(name, results):
-            yield (
-                f"The figures for {name} come from a card derived without the test patients. The saved card was then"
-                " refitted on all patients, so its bands and points can differ."
-            )
-    if left_out := [f"{row['name']} ({row['reason']})" for row in results.rows("left_out", kind="model")]:
-        yield f"Left out: {'; '.join(left_out)}."
-
-
-def _is_refitted(name: str, results: Results) -> bool:
-    return results.written.get(name, results.tested[name]) is not results.tested[name]
 
 
 def _needs_hospital(name: str, results: Results) -> bool:

@@ -13,11 +13,11 @@ from prehospital.study.results import Results
 
 def blocks(results: Results) -> Iterator[Block]:
     yield from _where_risks_come_from(results)
-    for held_out in held_out_sets(results):
+    for held_out in (name + cases for name in held_out_sets(results) for cases in ("", "_complete_cases")):
         if rows := results.rows("calibration", set=held_out):
             clipped = [f"{row['model']} {count(row['clipped'])}" for row in rows if row["clipped"]]
             yield Table(
-                f"Calibration in the {held_out} set",
+                f"Calibration in the {held_out.partition('_')[0]} set" + ", complete cases only" * ("_" in held_out),
                 [
                     "Model",
                     "Observed/expected",

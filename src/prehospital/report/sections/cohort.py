@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from prehospital.report.blocks import Block, Table
+from prehospital.report import diagrams
+from prehospital.report.blocks import Block, Figure, Table
 from prehospital.report.wording import NOTHING, count, p_value, percent, short, variable_label
-from prehospital.study.results import Results, Row
+from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
 
 
 def blocks(results: Results) -> Iterator[Block]:
+    yield Figure("flow", diagrams.flow(results), "The flow of patients through the study.")
     yield Table(
         "Flow of patients",
         ["Step", "Excluded", "Remaining"],
@@ -20,6 +22,7 @@ def blocks(results: Results) -> Iterator[Block]:
             for n, row in enumerate(results.rows("flow"))
         ],
         note="Each patient is counted under the first rule that excludes them.",
+        folded=all(row["excluded"] is not None for row in results.rows("flow")),
     )
     sets = results.rows("sets")
     yield Table(
@@ -44,7 +47,10 @@ def blocks(results: Results) -> Iterator[Block]:
         yield baseline_table("Patients by outcome", by_outcome, with_p=True)
         if len(sets) > 1:
             by_set = {row["set"]: results.rows("baseline", set=row["set"], group="all") for row in sets}
-            yield baseline_table("Patients by set", by_set, folded=True)
+            yield baseline_table("Patients by set, as recorded", by_set, folded=True)
+        if "baseline_imputed" in results.tables:
+            by_set = {row["set"]: results.rows("baseline_imputed", set=row["set"], group="all") for row in sets}
+            yield baseline_table("Patients by set, after imputation (the first draw)", by_set, folded=True)
 
 
 def _period(row: Row) -> str:
@@ -72,7 +78,7 @@ def baseline_table(caption: str, groups: Mapping[str, list[Row]], with_p: bool =
 
 
 def _cell(row: Row | None, total: Row) -> str:
-    if not total["n"]:
+    if total["n"] < FEWEST_DESCRIBED:
         return NOTHING
     if row and not row["level"]:
         return f"{short(row['median'])} [{short(row['q1'])}, {short(row['q3'])}]"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from prehospital.report.blocks import Block, Table, Text
 from prehospital.report.sections.discrimination import held_out_sets
-from prehospital.report.wording import count, interval, model_label, percent, short
+from prehospital.report.wording import count, cutoff, interval, model_label, percent, short
 from prehospital.study.results import Results, Row
 
 _MEASURES = {
@@ -35,8 +35,17 @@ def blocks(results: Results) -> Iterator[Block]:
         if rows := results.rows("operating_point", set=held_out):
             yield Table(
                 f"At the chosen cut-off, in the {held_out} set",
-                ["Model", "Flags", *_MEASURES.values()],
-                [[model_label(row["model"], results), _rule(row), *_shares(row, list(_MEASURES))] for row in rows],
+                ["Model", "AUROC", "Flags", *_MEASURES.values()],
+                [
+                    [
+                        model_label(row["model"], results),
+                        interval(overall, "auroc"),
+                        _rule(row),
+                        *_shares(row, list(_MEASURES)),
+                    ]
+                    for row in rows
+                    for overall in results.rows("discrimination", set=held_out, model=row["model"])
+                ],
                 note="Each with its 95% interval.",
                 folded=held_out != "test",
             )
@@ -62,7 +71,7 @@ def blocks(results: Results) -> Iterator[Block]:
 
 
 def _rule(row: Row) -> str:
-    return f"{'≥' if row['rule'] == '>=' else '≤'}\u00a0{short(row['cutoff'])}"
+    return f"{'≥' if row['rule'] == '>=' else '≤'}\u00a0{cutoff(row)}"
 
 
 def _band(row: Row) -> str:

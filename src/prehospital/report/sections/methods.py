@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prehospital.cohort.imputation import DRAWS
 from prehospital.cohort.splits import Split
 from prehospital.models.card import outcome_label
 from prehospital.report.blocks import Block, Table, Text
@@ -11,17 +12,27 @@ from prehospital.study.results import Results
 _LEARNERS = {
     "autoscore": "with AutoScore: a random forest ranked the candidates, numbers were cut at their 5th, 20th, 80th"
     " and 95th percentiles, and the coefficients of a logistic regression on the bands were scaled to 100 points",
+    "gam": "from a penalised additive logistic model: bands were cut at round numbers wherever a curve crossed a step of"
+    " {step:g} log-odds, and a logistic regression on the bands gave a point for each step",
+    "network": "as a neural network with hidden layers of {hidden} units, trained by Adam with dropout of {dropout:g}"
+    " and early stopping on a tenth of the training patients, and then calibrated",
 }
 
 
 def blocks(results: Results) -> Iterator[Block]:
     study = results.study
     yield Text(f"The outcome was {outcome_label(results.outcome)}. {_split(study.split)}", "Design.")
+    ways: dict[str, list[str]] = {}
     for derivation in study.derive:
-        yield Text(f"{derivation.name} was derived {_LEARNERS[derivation.method]}.", "Derivation.")
+        way = _LEARNERS[derivation.method].format(**derivation.model_dump())
+        way += ", with inputs hidden at random so that it can do without any" * getattr(derivation, "masked", False)
+        inputs = ", ".join(results.tested[derivation.name].input_names)
+        ways.setdefault(way, []).append(f"{derivation.name} ({inputs})")
+    for way, names in ways.items():
+        yield Text(f"{listing(names)} {'were each' if len(names) > 1 else 'was'} derived {way}.", "Derivation.")
     yield Text(
-        "An impossible, contradictory or unreadable value counted as missing. Each model was evaluated on the"
-        " patients that it could score, and two models were compared on the patients that they shared.",
+        f"An impossible, contradictory or unreadable value counted as missing. {_imputation(results)}Each model was"
+        " evaluated on the patients that it could score, and two models were compared on the patients that they shared.",
         "Missing values.",
     )
     yield Text(
@@ -65,4 +76,21 @@ def _split(split: Split) -> str:
     return (
         f"The test set was {test}{', within each site' * split.per_site}.{tuning} Bands, points, cut-offs and"
         " recalibration were learned without the test set."
+    )
+
+
+def _imputation(results: Results) -> str:
+    settings = results.study.imputation
+    if settings.method == "none":
+        return ""
+    draws = settings.draws_for(results.rows("sets", set="train")[0]["n"])
+    times = "once" if draws == 1 else f"{draws} times (pooled by Rubin's rules)"
+    how = (
+        f"Missing values were imputed by {settings.rounds} rounds of chained equations with predictive mean matching. "
+    )
+    if settings.method == "paper":
+        return f"{how}Training patients were imputed {times} and each held-out set once, with hospital data that no medic has. "
+    return (
+        f"{how}Training patients were imputed {times}, with their outcome. Held-out patients were imputed {DRAWS} times"
+        " from scene data alone, and got their mean risk and their median score. "
     )

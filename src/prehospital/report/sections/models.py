@@ -12,7 +12,8 @@ from prehospital.models.card import (
     risk_by_total,
 )
 from prehospital.models.terms import plain
-from prehospital.report.blocks import Block, Bullets, Card, Heading, Table
+from prehospital.report import model_figures
+from prehospital.report.blocks import Block, Bullets, Card, Figure, Heading, Table
 from prehospital.report.wording import count, interval, p_value, percent, three, two, variable_label
 from prehospital.study.results import Results
 
@@ -20,13 +21,13 @@ _MOST_RISKS = 34
 
 
 def derivation_blocks(results: Results) -> Iterator[Block]:
-    if results.notes:
-        yield Bullets(results.notes)
     if left_out := results.rows("left_out", kind="column"):
         lines = [[row["name"], row["reason"]] for row in left_out]
         yield Table("Columns not used as predictors", ["Column", "Why"], lines, 2, folded=len(lines) > 12)
     for derivation in results.study.derive:
         name = derivation.name
+        if results.tested[name].network:
+            continue
         yield Heading(f"{name}: {results.tested[name].title}")
         if rows := results.rows("adjustments", model=name):
             yield Bullets(["When refitted, " * (row["fitted_on"] == "all") + row["note"] for row in rows])
@@ -38,6 +39,12 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
                 lines,
                 folded=len(lines) > 12,
             )
+        if rows := results.rows("curves", model=name):
+            curves = {variable: list(points) for variable, points in groupby(rows, key=lambda row: row["variable"])}
+            caption = (
+                "The additive model's curves with 95% intervals, and the bands cut from them, in the training set."
+            )
+            yield Figure(f"curves_{name}", model_figures.curves_and_bands(results, curves), caption)
         if rows := results.rows("coefficients", model=name):
             yield Table(
                 "The card that was tested, and the regression behind it in the training set",
@@ -58,7 +65,8 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
 
 def card_blocks(results: Results) -> Iterator[Block]:
     for model in (results.tested | results.written).values():
-        yield card(model)
+        if not model.network:
+            yield card(model)
 
 
 def card(model: Model) -> Card:

@@ -1,0 +1,146 @@
+"""Neural networks as the CAPSO paper built them, and one that is trained to do without any of its inputs."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.learn.background import centroids
+from prehospital.learn.learned import CannotLearn, Derivation, Learned, Material, derived_model, require_events
+from prehospital.models.format import Provenance, RiskLine
+from prehospital.models.network import Array, Encoder, Predictor
+from prehospital.models.network_format import Layer, Network, Scale
+from prehospital.stats.arrays import Floats, Integers, Mask
+from prehospital.stats.estimate import Z95
+from prehospital.stats.logistic import deviance, fit_logistic
+
+FEWEST_EVENTS = 200
+HELD_BACK = 0.1
+MOST_CHECKED = 4_000
+"""Held-back patients with each outcome, by whom a round is judged."""
+COMMON_PER_RARE = 3
+"""Batches hold this many of the commoner outcome for each of the rarer. The output's bias is corrected for it."""
+EPOCHS, FEWEST_ROWS, MOST_ROWS = 20, 100_000, 400_000
+MASK_RATE = 0.15
+
+
+class NeuralNetwork(Derivation):
+    method: Literal["network"]
+    hidden: tuple[PositiveInt, ...] = Field((256, 128), min_length=1)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    masked: bool = False
+    """Train with inputs hidden at random, so that it gives a risk from whichever are known."""
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return () if self.masked else self.predictors
+
+
+def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
+    # A masked network learns from the real gaps too: a blank often means a sicker patient.
+    training = material.recorded if settings.masked else material.training
+    names = [name for name in settings.predictors if not settings.masked or training.patients[name].count()]
+    if not names:
+        raise CannotLearn("none of its inputs is recorded")
+    numbers = np.array([training.numbers(name) for name in names], dtype=np.float32).T
+    usable: Mask = np.isnan(numbers).sum(axis=1) < (len(names) if settings.masked else 1)
+    events, patients = (round(int(rows.sum()) / training.draws) for rows in (usable & training.event, usable))
+    require_events(events, patients, FEWEST_EVENTS)
+
+    from prehospital.learn.training import Layers, train
+
+    random = np.random.default_rng(material.seed)
+    held_back = np.tile(random.random(training.size) < HELD_BACK, training.draws)  # by patient, not by draw
+    encodings = tuple(_encoding(name, training, numbers[usable, at]) for at, name in enumerate(names))
+    encoder = Encoder([training.variables[name] for name in names], encodings, settings.masked)
+    sampler = _Sampler(encoder, numbers, training.event, random)
+    learning, checking = sampler.by_outcome(usable & ~held_back), sampler.by_outcome(usable & held_back)
+    share = float(np.clip(events / patients, 1 / (1 + COMMON_PER_RARE), 1 - 1 / (1 + COMMON_PER_RARE)))
+    check = sampler.weighted(checking, MOST_CHECKED, share)
+
+    def held_back_loss(layers: Layers) -> float:
+        return deviance(Predictor(encoder, layers).run(check[0]).astype(float), *check[1:])
+
+    rows = int(np.clip(EPOCHS * (1 + COMMON_PER_RARE) * min(events, patients - events), FEWEST_ROWS, MOST_ROWS))
+    units = (check[0].shape[1], *settings.hidden, 1)
+    layers = train(lambda n: sampler.draw(learning, n, share), held_back_loss, units, settings.dropout, rows, random)
+    everyone = sampler.weighted(sampler.by_outcome(usable), 12 * MOST_CHECKED, events / patients)
+    predictor = _calibrated(Predictor(encoder, layers), check, everyone)
+
+    network = Network(
+        encodings=encodings,
+        masked=settings.masked,
+        layers=tuple(Layer(weights=_rounded(w), biases=_rounded(b)) for w, b in predictor.layers),
+        background=centroids(encoder, numbers[: training.size], random),
+    )
+    model = derived_model(
+        settings.name, "Neural network", names, training,
+        network=network, link="logistic", risk=RiskLine(intercept=0, slope=1),
+        provenance=Provenance(method=settings.method, patients=patients, events=events),
+    )  # fmt: skip
+    return Learned(model)
+
+
+Weighted = tuple[Array, Floats, Floats]
+"""Features, and for each row the events and the patients that it stands for."""
+
+
+class _Sampler:
+    def __init__(self, encoder: Encoder, numbers: Array, event: Mask, random: np.random.Generator) -> None:
+        self.encoder, self.numbers, self.event, self.random = encoder, numbers, event, random
+
+    def by_outcome(self, rows: Mask) -> tuple[Integers, Integers]:
+        return np.flatnonzero(rows & self.event), np.flatnonzero(rows & ~self.event)
+
+    def draw(self, rows: tuple[Integers, Integers], count: int, share: float) -> tuple[Array, Array]:
+        """Rows in random order, of which `share` have the event."""
+        counts = round(count * share), count - round(count * share)
+        drawn = [self.random.choice(own, n, replace=n > len(own)) for own, n in zip(rows, counts, strict=True)]
+        shuffled = self.random.permutation(np.concatenate(drawn))
+        return self._features(shuffled), self.event[shuffled].astype(np.float32)
+
+    def weighted(self, rows: tuple[Integers, Integers], most: int, share: float) -> Weighted:
+        """At most `most` rows of each outcome, weighted to stand for as many patients with an event rate of `share`."""
+        cases, others = (self.random.choice(own, min(len(own), most), replace=False) for own in rows)
+        event = np.arange(len(cases) + len(others)) < len(cases)
+        sizes = np.where(event, share / len(cases), (1 - share) / len(others)) * len(event)
+        return self._features(np.concatenate([cases, others])), sizes * event, sizes
+
+    def _features(self, rows: Integers) -> Array:
+        numbers = self.numbers[rows]
+        if self.encoder.masked:
+            # Most rows lose an input or none, and some lose many, so that every pattern is learned.
+            rates = np.where(self.random.random((len(rows), 1)) < 0.8, MASK_RATE, 0.5)
+            numbers[self.random.random(numbers.shape) < rates] = np.nan
+        return self.encoder.features(numbers)
+
+
+def _encoding(name: str, training: Cohort, numbers: Array) -> Scale | tuple[str, ...]:
+    variable = training.variables[name]
+    known = numbers[~np.isnan(numbers)].astype(float)
+    if variable.kind != "number":
+        return tuple(variable.choices[at] for at in np.flatnonzero(np.bincount(known.astype(np.intp))))
+    sample = known[:: len(known) // 200_000 + 1]
+    low, high = np.quantile(sample, (0.0005, 0.9995))
+    centre, spread = (measure(sample.clip(low, high)) for measure in (np.mean, np.std))
+    centre, spread, low, high = (float(f"{number:.5g}") for number in (centre, spread or 1, low, high))
+    return Scale(centre=centre, spread=spread, low=low, high=high)
+
+
+def _calibrated(predictor: Predictor, held_back: Weighted, everyone: Weighted) -> Predictor:
+    """The slope corrected where the held-back patients show it to be off; then the level, on all of them."""
+    totals = predictor.run(held_back[0]).astype(float)
+    line = fit_logistic(np.array([np.ones(len(totals)), totals]).T, *held_back[1:])
+    slope = float(line.coefficients[1])
+    if not (line.converged and slope > 0 and abs(slope - 1) > Z95 * np.sqrt(line.covariance[1, 1])):
+        slope = 1
+    totals = slope * predictor.run(everyone[0]).astype(float)
+    level = fit_logistic(np.ones((len(totals), 1)), *everyone[1:], offset=totals).coefficients[0]
+    weights, biases = predictor.layers[-1]
+    return replace(predictor, layers=[*predictor.layers[:-1], (slope * weights, slope * biases + level)])
+
+
+def _rounded(numbers: Array) -> tuple:  # type: ignore[type-arg]
+    return tuple(numbers.astype(float).round(5).tolist())

@@ -1,0 +1,108 @@
+"""How much of a study a file can support. What it cannot is an error, or is left out and listed."""
+
+import re
+from collections.abc import Sequence
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.splits import Split
+from prehospital.errors import InputError
+from prehospital.models import Model, published_models
+from prehospital.readers import Registry
+from prehospital.study.definition import AnyDerivation, Study
+from prehospital.study.predictors import readable
+from prehospital.study.results import Results
+from prehospital.variables import VARIABLES, Variable
+
+_OUTCOME_WORDS = {"died": "death|died|dead|mortal", "rosc": "rosc"}
+
+
+def possible_split(study: Study, registry: Registry, results: Results) -> Split:
+    split = study.split
+    if study.skip_unsupported and split.per_site and not registry.has(VARIABLES["site"]):
+        split = split.model_copy(update={"per_site": False})
+    if study.skip_unsupported and split.method == "temporal" and not registry.has(VARIABLES["date"]):
+        results.notes.append("The file has no date, so the test set is drawn at random, not from the latest patients.")
+        share = split.test if isinstance(split.test, float) else Split().test
+        split = Split(test=share, validation=split.validation, per_site=split.per_site)
+    return split
+
+
+def with_enough_years(split: Split, cohort: Cohort, results: Results) -> Split:
+    if split.test == "latest_year":
+        years = cohort.patients["date"].dt.year()
+        share = (years == years.max()).sum() / len(years)
+        if not 0.05 <= share <= 0.6:
+            results.notes.append(f"The latest year holds {share:.0%} of patients, so the latest 20% are the test set.")
+            return split.model_copy(update={"test": 0.2})
+    return split
+
+
+def supported_derivations(
+    registry: Registry, outcome: Variable, results: Results
+) -> tuple[list[AnyDerivation], list[Variable]]:
+    """The derivations with every column under its variable's name, and those variables."""
+    derivations, used = [], []
+    for derivation in results.study.derive:
+        fields = derivation.model_dump()
+        lists = [key for key in ("predictors", "variables", "not_measured", "cuts") if key in fields]
+        meant = {name: readable(registry, registry.variable(name)) for key in lists for name in fields[key]}
+        for name, variable in meant.items():
+            if variable.name == outcome.name or not variable.is_measure:
+                kind = "the outcome" if variable.name == outcome.name else "a date, a site, free text or empty"
+                raise InputError(f"'{name}' cannot be a predictor: it is {kind}.")
+        absent = [name for name, v in meant.items() if results.study.skip_unsupported and _lacks(registry, v)]
+        if absent and (set(absent) & set(derivation.required) or set(derivation.candidates) <= set(absent)):
+            results.leave_out(derivation.name, "model", f"the file has no {', '.join(absent)}")
+            continue
+        if absent:
+            results.notes.append(f"{derivation.name} was derived without {', '.join(absent)}, which the file lacks.")
+        for key in lists:
+            kept = {meant[name].name: name for name in fields[key] if name not in absent}
+            fields[key] = {new: fields[key][old] for new, old in kept.items()} if key == "cuts" else tuple(kept)
+        resolved = type(derivation)(**fields)
+        if resolved.candidates and (idle := set(fields.get("cuts", ())) - {*resolved.candidates, *resolved.predictors}):
+            raise InputError(
+                f"{derivation.name} has cuts for {', '.join(sorted(idle))}, which is not among its predictors."
+            )
+        derivations.append(resolved)
+        used += [variable for name, variable in meant.items() if name not in absent]
+    return derivations, used
+
+
+def supported_models(
+    named: Sequence[Model] | None, registry: Registry, outcome: Variable, results: Results
+) -> list[Model]:
+    if named is not None and not results.study.skip_unsupported:
+        for model in named:
+            registry.patients(model.variables.values(), model.input_names)  # stops here if it cannot be read
+        return list(named)
+    if named is None:
+        named = [m for m in published_models() if m.evidence == "verified" and _fits(m, outcome)]
+    supported = []
+    for model in named:
+        if absent := [name for name in model.input_names if _lacks(registry, model.variables[name])]:
+            results.leave_out(model.name, "model", f"the file has no {', '.join(absent)}")
+        else:
+            supported.append(model)
+    return supported
+
+
+def _lacks(registry: Registry, variable: Variable) -> bool:
+    """Whether the file has no column for a variable, or an empty one."""
+    return not registry.has(variable) or not registry.patients([variable], [variable.name])[variable.name].count()
+
+
+def _fits(model: Model, outcome: Variable) -> bool:
+    words = re.sub(r"[\W_]+", " ", outcome.name.lower())
+    return bool(re.search(_OUTCOME_WORDS[model.outcome], words)) and not re.search(
+        r"\b(no|not|non|free|without)\b", words
+    )
+
+
+def nothing_to_run(results: Results) -> str:
+    if reasons := "".join(f"\n  {row['name']}: {row['reason']}" for row in results.rows("left_out", kind="model")):
+        return f"The file supports no model. If it has these columns, use --column VARIABLE=HEADER.{reasons}"
+    return (
+        f"No published model predicts '{results.outcome}'. Name the models with -m, or, if it is death or ROSC,"
+        f" say so with --column died={results.outcome} or --column rosc={results.outcome}."
+    )
