@@ -22,8 +22,10 @@ MOST_CHECKED = 4_000
 """Held-back patients with each outcome, by whom a round is judged."""
 COMMON_PER_RARE = 3
 """Batches hold this many of the commoner outcome for each of the rarer. The output's bias is corrected for it."""
-EPOCHS, FEWEST_ROWS, MOST_ROWS = 20, 100_000, 400_000
+EPOCHS, FEWEST_ROWS, MOST_ROWS = 20, 100_000, 500_000
 MASK_RATE = 0.15
+NO_OVERFIT_FROM = 10_000
+"""Events. With fewer, only held-back patients can show the calibration slope."""
 
 
 class NeuralNetwork(Derivation):
@@ -67,7 +69,12 @@ def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
     units = (check[0].shape[1], *settings.hidden, 1)
     layers = train(lambda n: sampler.draw(learning, n, share), held_back_loss, units, settings.dropout, rows, random)
     everyone = sampler.weighted(sampler.by_outcome(usable), 12 * MOST_CHECKED, events / patients)
-    predictor = _calibrated(Predictor(encoder, layers), check, everyone)
+    for_slope = (
+        check
+        if min(events, patients - events) < NO_OVERFIT_FROM
+        else sampler.weighted(learning, 12 * MOST_CHECKED, share)
+    )
+    predictor = _calibrated(Predictor(encoder, layers), for_slope, everyone)
 
     network = Network(
         encodings=encodings,
@@ -129,10 +136,10 @@ def _encoding(name: str, training: Cohort, numbers: Array) -> Scale | tuple[str,
     return Scale(centre=centre, spread=spread, low=low, high=high)
 
 
-def _calibrated(predictor: Predictor, held_back: Weighted, everyone: Weighted) -> Predictor:
-    """The slope corrected where the held-back patients show it to be off; then the level, on all of them."""
-    totals = predictor.run(held_back[0]).astype(float)
-    line = fit_logistic(np.array([np.ones(len(totals)), totals]).T, *held_back[1:])
+def _calibrated(predictor: Predictor, for_slope: Weighted, everyone: Weighted) -> Predictor:
+    """The slope corrected if it is clearly off; then the level, on all the training patients."""
+    totals = predictor.run(for_slope[0]).astype(float)
+    line = fit_logistic(np.array([np.ones(len(totals)), totals]).T, *for_slope[1:])
     slope = float(line.coefficients[1])
     if not (line.converged and slope > 0 and abs(slope - 1) > Z95 * np.sqrt(line.covariance[1, 1])):
         slope = 1

@@ -15,10 +15,12 @@ Layers = list[tuple[Any, Any]]
 Batches = Callable[[int], tuple[Array, Array]]
 """Draws this many rows of features, with their outcomes."""
 
-BATCH = 512
+BATCH = 256
 ROUNDS = 12
-PATIENCE = 4
-PEAK_RATE = 8e-3
+PATIENCE = 6
+CHANCE = 4
+"""A held-back deviance this near the least is as good, and the later round has learned at a finer rate."""
+PEAK_RATE = 4e-3
 
 
 def train(
@@ -43,8 +45,8 @@ def train(
         kept = ((random.random((BATCH, units[-2])) >= dropout) / (1 - dropout)).astype(np.float32)
         batches = features.astype(np.float32).reshape(steps, BATCH, -1), outcomes.reshape(steps, BATCH), round_rates
         layers, state = jax.device_get(_run_round(layers, state, kept, batches))
-        if (loss := held_back_loss(layers)) < least:
-            best, least, waited = layers, loss, 0
+        if (loss := held_back_loss(layers)) < least + CHANCE:
+            best, least, waited = layers, min(loss, least), 0
         elif (waited := waited + 1) == PATIENCE:
             break
     return best

@@ -64,7 +64,7 @@ def panels(titles: Sequence[str], x_label: str, y_label: str, most_across: int =
         left, bottom = 0.75 + position % across * width, height - (position // across + 1) * tall + 0.2
         plot = figure.add_axes((left / WIDTH, bottom / height, (width - 0.58) / WIDTH, (tall - 0.52) / height))
         plot.set_title(title)
-        plot.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+        plot.xaxis.set_major_locator(MaxNLocator(8 - across, steps=[1, 2, 5, 10]))
         plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
         axes.append(plot)
     figure.text((0.4 + min(len(titles), across) * width / 2) / WIDTH, 0.12 / height, x_label, ha="center")

@@ -94,8 +94,6 @@ def risk_distribution(results: Results, histograms: dict[str, list[Row]]) -> Fig
         plot.set_xlim(0, 1)
         in_percent(plot.xaxis)
         plot.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
-    for height, words, colour in ((1, "with the outcome", ORANGE), (0.04, "without", BLUE)):
-        plots[0].text(1, height, words, color=colour, ha="right", fontsize=7, transform=plots[0].transAxes)
     return figure
 
 

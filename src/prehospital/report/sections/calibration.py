@@ -71,5 +71,7 @@ def usefulness_blocks(results: Results) -> Iterator[Block]:
             " model helps where its curve is above both acting on everyone and acting on nobody.",
         )
     if histograms := figures.models_in(results, "risk_distribution"):
-        caption = "Predicted risks in test patients with the outcome (upwards) and without it (downwards)."
+        caption = (
+            "Predicted risks in test patients with the outcome (orange, upwards) and without it (blue, downwards)."
+        )
         yield Figure("risk_distribution", figures.risk_distribution(results, histograms), caption)

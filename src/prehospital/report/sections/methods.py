@@ -12,9 +12,9 @@ from prehospital.study.results import Results
 _LEARNERS = {
     "autoscore": "with AutoScore: a random forest ranked the candidates, numbers were cut at their 5th, 20th, 80th"
     " and 95th percentiles, and the coefficients of a logistic regression on the bands were scaled to 100 points",
-    "gam": "from a penalised additive logistic model: bands were cut at round numbers wherever a curve crossed a step of"
-    " {step:g} log-odds, and a logistic regression on the bands gave a point for each step",
-    "network": "as a neural network with hidden layers of {hidden} units, trained by Adam with dropout of {dropout:g}"
+    "gam": "from a penalised additive logistic model: bands were cut at round numbers wherever a curve crossed a step"
+    " of {step:g} log-odds, and a logistic regression on the bands gave a point for each step",
+    "network": "as a neural network with hidden units {hidden}, trained by Adam with dropout of {dropout:g}"
     " and early stopping on a tenth of the training patients, and then calibrated",
 }
 
@@ -32,7 +32,7 @@ def blocks(results: Results) -> Iterator[Block]:
         yield Text(f"{listing(names)} {'were each' if len(names) > 1 else 'was'} derived {way}.", "Derivation.")
     yield Text(
         f"An impossible, contradictory or unreadable value counted as missing. {_imputation(results)}Each model was"
-        " evaluated on the patients that it could score, and two models were compared on the patients that they shared.",
+        " evaluated on the patients that it could score, and two models were compared on those that they shared.",
         "Missing values.",
     )
     yield Text(
@@ -89,7 +89,7 @@ def _imputation(results: Results) -> str:
         f"Missing values were imputed by {settings.rounds} rounds of chained equations with predictive mean matching. "
     )
     if settings.method == "paper":
-        return f"{how}Training patients were imputed {times} and each held-out set once, with hospital data that no medic has. "
+        return f"{how}Training patients were imputed {times} and each held-out set once, with hospital data. "
     return (
         f"{how}Training patients were imputed {times}, with their outcome. Held-out patients were imputed {DRAWS} times"
         " from scene data alone, and got their mean risk and their median score. "

@@ -18,7 +18,7 @@ def blocks(results: Results) -> Iterator[Block]:
                 f"shapley_summary_{name}",
                 model_figures.shapley_summary(results, bins, sizes),
                 f"How much each input moves the risk from {name}: exact Shapley values of {count(summary[0]['n'])} test"
-                " patients. A dot is at least 20 patients. Dark is the input's lowest values (or no), light its highest.",
+                " patients. A dot is at least 20 patients. Dark marks low values (or no), light high ones.",
             )
             yield Figure(
                 f"shapley_dependence_{name}",
