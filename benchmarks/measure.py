@@ -39,6 +39,13 @@ def speed(job: str, ours: float, peer_name: str, peer: float, times: float) -> L
     )
 
 
+def accuracy(job: str, ours: float, peer_name: str, peer: float, least_gain: float) -> Line:
+    target = f"{least_gain:+g} or better"
+    return Line(
+        job, f"{ours:.4f}", f"{peer_name}, {peer:.4f}", f"{ours - peer:+.4f}", target, ours - peer >= least_gain
+    )
+
+
 def memory(job: str, megabytes: float, most: float) -> Line:
     return Line(job, f"{megabytes:,.0f} MB", "", "", f"under {most:,.0f} MB", megabytes < most)
 
@@ -77,9 +84,8 @@ def r_peer(script: str, *arguments: object) -> dict[str, Any]:
 def show(lines: list[Line]) -> None:
     print("| Job | prehospital | Peer | Result | Target | Met |\n|---|---|---|---|---|---|")
     for line in lines:
-        print(
-            f"| {line.job} | {line.ours} | {line.peer} | {line.result} | {line.target} | {'yes' if line.met else 'NO'} |"
-        )
+        cells = line.job, line.ours, line.peer, line.result, line.target, "yes" if line.met else "NO"
+        print(f"| {' | '.join(cells)} |")
 
 
 def _output(*words: object) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import Line, command, memory, python_peer, r_peer, show, speed, timed
+from measure import Line, accuracy, command, memory, python_peer, r_peer, show, speed, timed
 from threadpoolctl import threadpool_limits
 
 import prehospital
@@ -87,14 +87,15 @@ def run(folder: Path) -> list[Line]:
 
     (epochs, their_area), area, fit = python["networks"][0], auroc(counts).value or 0, calibration(counts)
     level, slope = fit.observed_expected.value or 0, fit.slope.value or 0
+    calibrated = max(abs(level - 1), abs(slope - 1)) <= 0.05
     z_gap = max(abs((test.z or 0) - z) for test, z in zip(tests.values(), r["z"], strict=True))
     shap_gap = np.abs(values - np.load(folder / "shap.npy")).max()
     floor = python["imputation"] + sum(seconds for seconds, _ in python["networks"])
     return [
         speed("Chained imputation, 5 rounds", imputing, "IterativeImputer", python["imputation"], 2),
         speed("One 256-128 network", learning, "PyTorch, 3 epochs", epochs, 3),
-        Line("Its AUROC", f"{area:.4f}", f"{their_area:.4f}", f"{area - their_area:+.4f}", "-0.0005 or better", area - their_area >= -0.0005),
-        Line("Its observed/expected, and slope", f"{level:.2f}, {slope:.2f}", "", "", "0.95 to 1.05", max(abs(level - 1), abs(slope - 1)) <= 0.05),
+        accuracy("Its AUROC", area, "PyTorch", their_area, -0.0005),
+        Line("Its observed/expected, and slope", f"{level:.2f}, {slope:.2f}", "", "", "0.95 to 1.05", calibrated),
         speed("Additive model", additive, "mgcv bam", r["additive"], 2),
         speed("10 AUROCs, intervals, 45 paired tests", paired, "pROC", r["paired"], 20),
         Line("Largest difference in z", "", "", f"{z_gap:.0e}", "under 1e-6", z_gap < 1e-6),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from prehospital.stats.arrays import Floats, Integers, Mask
@@ -38,6 +39,16 @@ class Cohort:
     def take(self, rows: Mask | Integers) -> "Cohort":
         patients = self.patients.filter(rows) if rows.dtype == bool else self.patients[rows]
         return replace(self, patients=patients, event=self.event[rows], draws=1)
+
+    def take_patients(self, rows: Integers) -> "Cohort":
+        """Like `take`, for rows that hold every draw of the same patients."""
+        return replace(self.take(rows), draws=self.draws)
+
+    def event_rates(self, levels: Floats | Integers) -> Floats:
+        """For each patient, the event rate at their level. NaN is a level of its own."""
+        positions = np.nan_to_num(levels + 1).astype(np.intp)
+        rates: Floats = np.bincount(positions, self.event) / np.bincount(positions).clip(1)
+        return rates[positions]
 
     def numbers(self, name: str) -> Floats:
         """A variable as floats: a level is its position among the choices, and missing is NaN."""

@@ -15,8 +15,8 @@ class Step:
     """None for a rule that could not be applied."""
     remaining: int
     note: str = ""
-    automatic: bool = False
-    """Whether the run needed this rule, and the study did not ask for it."""
+    for_missing_value: bool = False
+    """Whether it is for a missing value, which can bias a study, and not for who the patient is."""
 
 
 class Flow:
@@ -30,11 +30,11 @@ class Flow:
     def remaining(self) -> int:
         return self.steps[-1].remaining
 
-    def exclude(self, reason: str, where: pl.Series, automatic: bool = False) -> None:
+    def exclude(self, reason: str, where: pl.Series, for_missing_value: bool = False) -> None:
         """As in SQL, a patient for whom the rule cannot be decided is kept."""
         self.kept &= ~where.fill_null(False).to_numpy()
         left = int(self.kept.sum())
-        self.steps.append(Step(reason, self.remaining - left, left, automatic=automatic))
+        self.steps.append(Step(reason, self.remaining - left, left, for_missing_value=for_missing_value))
 
     def skip(self, reason: str, why: str) -> None:
         self.steps.append(Step(reason, None, self.remaining, why))

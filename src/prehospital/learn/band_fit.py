@@ -12,6 +12,7 @@ from prehospital.cohort.cohort import Cohort
 from prehospital.learn.banding import NO_BAND, Banding
 from prehospital.stats.arrays import Floats, Integers
 from prehospital.stats.logistic import fit_logistic
+from prehospital.stats.tally import Tally
 
 _PRIOR_PRECISION = 1 / 2.5**2
 """Of a band's log-odds. It is used only where plain maximum likelihood has no finite answer."""
@@ -26,6 +27,18 @@ class Cells:
     """A row for each cell, a column for each variable."""
     events: Floats
     sizes: Floats
+
+    @classmethod
+    def together(cls, parts: Sequence["Cells"]) -> "Cells":
+        bands, cell = np.unique(np.concatenate([part.bands for part in parts]), axis=0, return_inverse=True)
+        counts = (np.concatenate([getattr(part, name) for part in parts]) for name in ("events", "sizes"))
+        return cls(parts[0].bandings, bands, *(np.bincount(cell.ravel(), weights).astype(float) for weights in counts))
+
+    def tally(self, points: Sequence[Floats]) -> Tally:
+        """The patients by their total of `points`."""
+        totals = np.sum([by_band[bands] for by_band, bands in zip(points, self.bands.T, strict=True)], axis=0)
+        values, total = np.unique(totals, return_inverse=True)
+        return Tally(values, np.bincount(total, self.events), np.bincount(total, self.sizes - self.events))
 
     def margins(self, position: int) -> tuple[Floats, Floats]:
         """The events and the patients in each band of one variable."""
@@ -101,9 +114,9 @@ def pool_over_draws(fit: BandFit, training: Cohort) -> BandFit:
     return replace(fit, coefficients=coefficients.mean(axis=0), covariance=within + (1 + 1 / len(fits)) * between)
 
 
-def predict(fit: BandFit, points: Sequence[Floats], cohort: Cohort) -> Floats:
+def predict(bandings: Sequence[Banding], points: Sequence[Floats], cohort: Cohort) -> Floats:
     """Each patient's total of `points`, or NaN if a variable has no band for them."""
     total = np.zeros(len(cohort))
-    for banding, by_band in zip(fit.cells.bandings, points, strict=True):
+    for banding, by_band in zip(bandings, points, strict=True):
         total += np.append(by_band, np.nan)[banding.bands(cohort.numbers(banding.name))]
     return total

@@ -68,16 +68,17 @@ def above_lowest(log_odds: Sequence[Floats]) -> list[Floats]:
     return [by_band - by_band.min() for by_band in log_odds]
 
 
-def scale_to(total: int, effects: Sequence[Floats]) -> list[Floats]:
-    """Whole points in proportion to `effects`, rounded once, so that the top bands add up to `total`."""
+def hundred_points(log_odds: Sequence[Floats]) -> list[Floats]:
+    """Whole points above each variable's lowest band, scaled and rounded once, so that the top bands add up to 100."""
+    effects = above_lowest(log_odds)
     tops = np.array([by_band.max() for by_band in effects])
     if not tops.any():
-        return list(effects)
-    exact = tops * total / tops.sum()
-    rounded = np.floor(exact)
-    rounded[np.argsort(rounded - exact, kind="stable")[: total - int(rounded.sum())]] += 1
+        return effects
+    scale = 100 / tops.sum()
+    rounded = np.floor(tops * scale)
+    rounded[np.argsort(rounded - tops * scale, kind="stable")[: 100 - int(rounded.sum())]] += 1
     return [
-        np.where(by_band == top, most, np.minimum(np.round(by_band * total / tops.sum()), most))
+        np.where(by_band == top, most, np.minimum(np.round(by_band * scale), most))
         for by_band, top, most in zip(effects, tops, rounded, strict=True)
     ]
 

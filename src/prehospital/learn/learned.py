@@ -27,13 +27,18 @@ class Derivation(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    name: str = Field("card", pattern=NAME_PATTERN)
+    name: str = Field("card", pattern=NAME_PATTERN, max_length=40)
     predictors: tuple[str, ...] = ()
     """If none are named: whatever is known on arrival."""
 
     @property
     def candidates(self) -> tuple[str, ...]:
         return self.required or self.predictors
+
+    @property
+    def model_names(self) -> tuple[str, ...]:
+        """Those of all the models that it may test."""
+        return (self.name,)
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -65,6 +70,10 @@ class Learned:
     """The learner's working, for the report."""
     notes: list[str] = field(default_factory=list)
     """What it dropped or merged, and why."""
+    companions: list[Model] = field(default_factory=list)
+    """Variants to test beside it."""
+    by_products: list[Model] = field(default_factory=list)
+    """Models to save without testing."""
 
 
 def require_events(events: int, patients: int, fewest: int = FEWEST_EVENTS) -> None:

@@ -46,8 +46,10 @@ def fit_within(bandings: Sequence[Banding], cohort: Cohort, max_rows: int, notes
                 f"{bandings[position].name}: '{bandings[position].labels[band]}' has no patients or repeats other"
                 " bands, so it has no points of its own."
             )
-        elif sum(banding.card_rows for banding in bandings) > max_rows:
-            position, pair = _cheapest_merge(fit, max_rows)
+        elif sum(banding.card_rows for banding in bandings) > max_rows and (
+            merge := _cheapest_merge(fit, any(b.fixed for b in bandings))
+        ):
+            position, pair = merge
         else:
             return fit
         bandings[position] = bandings[position].merged(*pair)
@@ -92,8 +94,8 @@ def _empty_band(cells: Cells) -> tuple[int, int] | None:
     return None
 
 
-def _cheapest_merge(fit: BandFit, max_rows: int) -> tuple[int, tuple[int, int]]:
-    """The two bands whose log-odds differ least, in standard errors."""
+def _cheapest_merge(fit: BandFit, keep_variables: bool) -> tuple[int, tuple[int, int]] | None:
+    """The two bands whose log-odds differ least, in standard errors. The user's own bands stand, whatever the room."""
 
     def cost(merge: tuple[int, tuple[int, int]]) -> float:
         difference, variance = fit.contrast(merge[0], *merge[1])
@@ -103,8 +105,8 @@ def _cheapest_merge(fit: BandFit, max_rows: int) -> tuple[int, tuple[int, int]]:
         (position, pair)
         for position, banding in enumerate(fit.cells.bandings)
         for pair in banding.mergeable()
-        if not banding.fixed and (pair[1] < banding.measured or banding.size == 2)
+        if not banding.fixed
+        and (pair[1] < banding.measured or banding.size == 2)
+        and (banding.size > 2 or not keep_variables)
     ]
-    if not merges:
-        raise CannotLearn(f"the given bands need more than {max_rows} card rows; raise max_rows")
-    return min(merges, key=cost)
+    return min(merges, key=cost, default=None)

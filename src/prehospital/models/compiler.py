@@ -201,10 +201,9 @@ def _population_rules(model: Model) -> Iterator[Rule]:
 
 
 def _input_rules(model: Model) -> Iterator[Rule]:
-    tolerated = {t.input for t in model.terms if isinstance(t, Banded) and t.not_measured is not None}
     for name in model.input_names:
         variable = model.variables[name]
-        if name in tolerated:
+        if name not in model.needs:
             yield Rule(name, f"{name} scored as not measured")
         else:
             yield Rule(name, f"{name} missing", "value")

@@ -173,6 +173,12 @@ class Model(Part):
             raise ValueError(f"unknown variable '{unknown[0]}'. {suggest(unknown[0], VARIABLES)}")
         return {name: own.get(name) or VARIABLES[name] for name in gcs.with_relatives(names)}
 
+    @cached_property
+    def needs(self) -> list[str]:
+        """The inputs without which it can give no value."""
+        spared = {term.input for term in self.terms if isinstance(term, Banded) and term.not_measured is not None}
+        return [] if self.network and self.network.masked else [name for name in self.input_names if name not in spared]
+
     @property
     def simulated(self) -> bool:
         return self.provenance is not None and self.provenance.simulated

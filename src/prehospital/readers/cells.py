@@ -1,6 +1,6 @@
 """A column as typed becomes a variable's values: cast first, then parse each distinct cell that failed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +46,11 @@ def in_row_units(cells: Cells, units: pl.Series, variable: Variable, reading: Re
     factors = {word: variable.factor(fold(word)) for word in words.unique().drop_nulls()}
     by_row = _translate(words, factors, pl.Float64()).set(words.is_null(), 1)
     return _with_lost_as_unreadable((cells.values * by_row).round(9), cells)
+
+
+def with_blanks(patients: pl.DataFrame, variables: Iterable[Variable]) -> pl.DataFrame:
+    """The table with an empty column for each of these variables that it lacks."""
+    return patients.with_columns(pl.lit(None, _dtype(v)).alias(v.name) for v in variables if v.name not in patients)
 
 
 def as_text(column: pl.Series) -> pl.Series:

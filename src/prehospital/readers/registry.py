@@ -137,8 +137,9 @@ class Registry:
         return run_sql(sql, pl.DataFrame(columns, height=self.table.height), named)
 
     def absent_from(self, sql: str) -> list[str]:
-        """The variables that an SQL expression names and the table lacks."""
-        return [name for name in named_columns(sql) if name in VARIABLES and not self.has_in_full(VARIABLES[name])]
+        """The variables that an SQL expression names and the table lacks, or leaves empty."""
+        known = [VARIABLES[name] for name in named_columns(sql) if name in VARIABLES]
+        return [v.name for v in known if not (self.has_in_full(v) and self.patients([v], [v.name])[v.name].count())]
 
     def finish(self) -> None:
         """Show the mapping used, and refuse a setting that nothing used: it is probably misspelt."""

@@ -12,6 +12,7 @@ from prehospital.report.blocks import Figure
 from prehospital.report.page import render, sections
 from prehospital.report.sections.answer import findings
 from prehospital.report.sections.cautions import cautions
+from prehospital.report.tuning_file import TUNING, tuning_file
 from prehospital.study.results import Results
 
 REPORT, RESULTS = "report.html", "results.json"
@@ -33,13 +34,15 @@ def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> N
     earlier = _earlier_files(folder)
     with staging(folder) as scratch:
         _write_files(results, scratch)
+        given = {path.resolve() for path in inputs if path}
+        if (tuning := tuning_file(results, folder)) and _is_untouched(folder / TUNING, earlier.get(TUNING), given):
+            (scratch / TUNING).write_text(tuning, encoding="utf-8")
         written = {file.relative_to(scratch).as_posix(): _digest(file) for file in sorted(scratch.rglob("*.*"))}
         stale = {name: digest for name, digest in earlier.items() if name not in written and (folder / name).is_file()}
-        given = {path.resolve() for path in inputs if path}
         kept = {
             name: digest
             for name, digest in stale.items()
-            if name.startswith("models/") or _digest(folder / name) != digest or (folder / name).resolve() in given
+            if name.startswith("models/") or not _is_untouched(folder / name, digest, given)
         }
         (scratch / RESULTS).write_text(_results_json(results, written | kept), encoding="utf-8")
         refuse_to_overwrite([folder / name for name in (RESULTS, *written)], inputs)
@@ -56,7 +59,7 @@ def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> N
 def _write_files(results: Results, folder: Path) -> None:
     parts = sections(results)
     texts = {REPORT: render(results, parts)}
-    texts |= {f"models/{name}.json": model.to_json() for name, model in results.written.items()}
+    texts |= {f"models/{name}.json": model.to_json() for name, model in (results.written | results.by_products).items()}
     texts |= {f"figures/{b.name}.svg": b.svg for part in parts for b in part.blocks if isinstance(b, Figure)}
     for name, text in texts.items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -69,6 +72,7 @@ def _write_files(results: Results, folder: Path) -> None:
 def _results_json(results: Results, files: Mapping[str, str]) -> str:
     study = results.study.model_dump(mode="json")
     study["data"]["file"] = results.data["file"]
+    study["compare"]["models"] = list(results.given)
     content = {
         "format_version": 1,
         "answer": [f"{finding.lead} {finding.text}" for finding in findings(results)],
@@ -93,6 +97,11 @@ def _earlier_files(folder: Path) -> dict[str, str]:
     return {
         name: digest for name, digest in files.items() if (folder / name).resolve().is_relative_to(folder.resolve())
     }
+
+
+def _is_untouched(file: Path, digest: str | None, inputs: set[Path]) -> bool:
+    """Whether a file is absent, or is still as an earlier run left it and no input of this one."""
+    return not file.exists() or (file.resolve() not in inputs and _digest(file) == digest)
 
 
 def _digest(file: Path) -> str:

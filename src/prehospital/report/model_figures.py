@@ -13,6 +13,21 @@ ByVariable = Mapping[str, list[Row]]
 
 
 @drawing
+def parsimony(results: Results, rows: list[Row]) -> Figure:
+    figure, plot = single(1.1 + 0.22 * len(rows), left=2.6)
+    plot.plot(*columns(rows, "auroc", "variables"), "o-", color=BLUE)
+    for row in (row for row in rows if row["suggested"]):
+        plot.plot(row["auroc"], row["variables"], "D", color=ORANGE, markersize=7, label="suggested")
+    plot.set_yticks(
+        [row["variables"] for row in rows], [f"{row['variables']}. {variable_label(row['added'])[:36]}" for row in rows]
+    )
+    plot.set(ylim=(rows[-1]["variables"] + 0.5, 0.5), xlabel="Validation AUROC with this variable and those above it")
+    plot.grid()
+    plot.legend(loc="lower left")
+    return figure
+
+
+@drawing
 def curves_and_bands(results: Results, curves: ByVariable) -> Figure:
     figure, plots = panels(list(map(variable_label, curves)), "", "Log-odds above the safest band", most_across=2)
     for plot, rows in zip(plots, curves.values(), strict=True):

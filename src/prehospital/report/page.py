@@ -11,12 +11,14 @@ from prehospital.report.sections import (
     answer,
     calibration,
     cohort,
+    communities,
     cutoffs,
     discrimination,
     methods,
     models,
     networks,
     reclassification,
+    sites,
 )
 from prehospital.report.wording import count, patients
 from prehospital.study.results import Results
@@ -30,7 +32,9 @@ _PARTS = {
     "Usefulness": calibration.usefulness_blocks,
     "Reclassification": reclassification.blocks,
     "Subgroups": discrimination.subgroup_blocks,
+    "Sites": sites.blocks,
     "Derivation": models.derivation_blocks,
+    "Communities": communities.blocks,
     "Networks": networks.blocks,
     "Methods": methods.blocks,
     "Cards": models.card_blocks,

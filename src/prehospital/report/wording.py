@@ -41,7 +41,7 @@ def p_value(p: float | None) -> str:
     return NOTHING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-two, three = decimals(2), decimals(3)
+one, two, three, four = map(decimals, (1, 2, 3, 4))
 
 
 def interval(row: Row, name: str, style: Style = three) -> str:

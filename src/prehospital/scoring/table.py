@@ -13,6 +13,7 @@ from prehospital.models.card import describe_evidence
 from prehospital.models.table import NETWORK_TOTAL, evaluate, outputs
 from prehospital.notices import notify
 from prehospital.readers import Registry
+from prehospital.readers.cells import with_blanks
 
 _EVERY_OUTPUT = ("value", "min", "max", "risk", "group", "flags")
 
@@ -36,12 +37,23 @@ def _network_totals(model: Model, patients: pl.DataFrame, rough: bool) -> pl.Ser
     return joined[NETWORK_TOTAL]
 
 
+def patients_for(model: Model, registry: Registry) -> pl.DataFrame:
+    """What a model looks at. The table must have the inputs that it needs, and at least one."""
+    absent = [name for name in model.input_names if not registry.has(model.variables[name])]
+    patients = registry.patients(
+        model.variables.values(), [n for n in model.input_names if n in model.needs or n not in absent] or absent
+    )
+    if absent:
+        notify(f"{registry.name} has no column for {', '.join(absent)}, so {model.name} does without.")
+    return with_blanks(patients, (model.variables[name] for name in absent))
+
+
 def score_columns(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataFrame, list[str]]:
     """The columns to add, and the table's earlier score columns that they replace."""
     check_distinct([_column_name(model, output) for model in models for output in outputs(model)])
     added = []
     for model in models:
-        results = apply(model, registry.patients(model.variables.values(), model.input_names), outputs(model))
+        results = apply(model, patients_for(model, registry), outputs(model))
         added += [column.alias(_column_name(model, column.name)) for column in results]
         if model.evidence != "verified" or model.simulated:
             notify(f"{model.name}: {describe_evidence(model)}.")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 Z95 = 1.959963984540054
 
@@ -41,3 +42,14 @@ def wald(value: float, variance: float, lowest: float = -math.inf, highest: floa
 def two_sided_p(z: float) -> float:
     """The chance that a standard normal variable lies further from zero than `z`."""
     return math.erfc(abs(z) / math.sqrt(2))
+
+
+def flatten(found: object = None, **more: object) -> dict[str, Any]:
+    """A result's fields as one row, with each estimate beside its `_low` and `_high`."""
+    row: dict[str, Any] = {}
+    for name, value in ((vars(found) if found else {}) | more).items():
+        if isinstance(value, Estimate):
+            row |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+        else:
+            row[name] = value
+    return row

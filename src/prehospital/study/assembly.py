@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.cohort.exclusions import Flow
+from prehospital.cohort.sites import form_communities
 from prehospital.cohort.splits import Split
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.readers import Registry
+from prehospital.readers.cells import with_blanks
 from prehospital.readers.mapping import fitting_headers
-from prehospital.study.definition import AnyDerivation, Study
+from prehospital.stats.estimate import flatten
+from prehospital.study.definition import AnyDerivation
+from prehospital.study.eligibility import apply_exclusions, require_both_outcomes
 from prehospital.study.predictors import on_arrival
-from prehospital.study.results import Results, flatten
+from prehospital.study.results import Results
 from prehospital.study.support import (
     nothing_to_run,
     possible_split,
@@ -74,7 +77,7 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
         raise InputError(nothing_to_run(results))
 
     needed = [outcome, *unnamed, *predictors, *(VARIABLES[name] for name in split.needs)]
-    needed += [model.variables[name] for model in comparators for name in model.input_names]
+    needed += [model.variables[name] for model in comparators for name in model.needs]
     context = [variable for model in comparators for variable in model.variables.values()]
     if study.imputation.method == "paper":
         columns = [name for name in study.imputation.hospital_columns if name in VARIABLES or name in registry.headers]
@@ -82,7 +85,9 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
     variables = _by_name([*needed, *context, *(VARIABLES[name] for name in _DESCRIBED)])
     chosen = [name for name, header in study.data.columns.items() if header and name in variables]
     patients = registry.patients(variables.values(), [*(variable.name for variable in needed), *chosen])
-    flow = _exclude(study, registry, patients, outcome, split)
+    patients = with_blanks(patients, (model.variables[name] for model in comparators for name in model.input_names))
+    flow = apply_exclusions(study, registry, patients, outcome, split)
+    communities = [form_communities(patients["site"], study.sites, flow, results.notes)] if "site" in patients else []
     registry.finish()
     results.add("flow", flow.table())
     results.add("columns", [flatten(report) for report in registry.reports.values()])
@@ -92,9 +97,9 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
         for name in patients.columns
         if ":" not in name or name in variables
     }
-    patients = patients.select(pl.selectors.by_name(present)).filter(flow.kept)
+    patients = patients.select(pl.selectors.by_name(present), *communities).filter(flow.kept)
     cohort = Cohort(patients, patients[outcome.name].to_numpy(), present, outcome.name)
-    _require_both_outcomes(cohort, registry, flow)
+    require_both_outcomes(cohort, registry, flow)
     names = list(dict.fromkeys(variable.name for variable in unnamed))
     return Assembly(cohort, with_enough_years(split, cohort, results), comparators, derivations, names)
 
@@ -106,31 +111,3 @@ def _by_name(variables: Iterable[Variable]) -> dict[str, Variable]:
         if any(getattr(first, key) != getattr(variable, key) for key in ("kind", "levels", "minimum", "maximum")):
             raise InputError(f"The models of this study define '{variable.name}' differently. Run them apart.")
     return found
-
-
-def _exclude(study: Study, registry: Registry, patients: pl.DataFrame, outcome: Variable, split: Split) -> Flow:
-    flow = Flow(patients.height)
-    for exclusion in study.exclude:
-        if study.skip_unsupported and (absent := registry.absent_from(exclusion.where)):
-            flow.skip(exclusion.reason, f"not applied: the file has no {', '.join(absent)}")
-            continue
-        excluded = registry.evaluate(exclusion.where)
-        if excluded.dtype != pl.Boolean:
-            raise InputError(f'The exclusion "{exclusion.where}" must be true or false for each patient.')
-        flow.exclude(exclusion.reason, excluded)
-    flow.exclude("Outcome unknown", patients[outcome.name].is_null(), automatic=True)
-    for name in split.needs:
-        if (unknown := patients[name].is_null()).filter(flow.kept).any():
-            flow.exclude(f"{VARIABLES[name].label} unknown, and the split needs it", unknown, automatic=True)
-    return flow
-
-
-def _require_both_outcomes(cohort: Cohort, registry: Registry, flow: Flow) -> None:
-    if not len(cohort):
-        steps = "".join(f"\n  {step.reason}: {step.excluded:,}" for step in flow.steps if step.excluded)
-        raise InputError(f"{registry.name} has {flow.steps[0].remaining:,} rows, and none is left to study.{steps}")
-    if cohort.events in (0, len(cohort)):
-        raise InputError(
-            f"{registry.name}: {cohort.outcome} is '{'yes' if cohort.events else 'no'}' for all {len(cohort):,}"
-            " patients with a known outcome, so nothing can be told apart. A blank counts as unknown, not as no."
-        )

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from prehospital.cohort.imputation import Imputation
+from prehospital.cohort.sites import Sites
 from prehospital.cohort.splits import Share, Split
 from prehospital.errors import InputError, explain, suggest
 from prehospital.learn.autoscore import AutoScore
@@ -33,13 +34,23 @@ class DataSettings(Reading):
 
 class Exclusion(Section):
     reason: str
-    where: str
+    where: str | None = None
+    missing: tuple[str, ...] = ()
+    """Exclude patients who lack any of these variables."""
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if bool(self.where) == bool(self.missing):
+            raise ValueError("give either 'where' or 'missing'")
+        return self
 
 
 class Comparison(Section):
     models: tuple[str, ...] | None = None
     """If unset: the verified models that fit the outcome and the file."""
     recalibrate: bool = True
+    assume: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """For a model, the level that a missing input counts as."""
 
 
 class Evaluation(Section):
@@ -47,6 +58,7 @@ class Evaluation(Section):
     cutoff_rule: Literal["at_least", "nearest"] = "at_least"
     risk_groups: tuple[Share, Share] = (0.05, 0.5)
     age_groups: tuple[float, ...] = (16, 45, 65, 80)
+    conversion_table: bool = False
     reclassify: tuple[str, ...] = ()
     """The first of these models that the run has is cross-tabulated with every other, by risk group."""
 
@@ -68,6 +80,7 @@ class Study(Section):
     """After testing, derive each model again on all rows, and write that one."""
     data: DataSettings = DataSettings()
     exclude: tuple[Exclusion, ...] = ()
+    sites: Sites = Sites()
     split: Split = Split()
     imputation: Imputation = Imputation()
     derive: tuple[AnyDerivation, ...] = ()

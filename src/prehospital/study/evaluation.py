@@ -11,10 +11,10 @@ from prehospital.stats.arrays import Integers, Mask
 from prehospital.stats.benefit import net_benefit, treat_all
 from prehospital.stats.calibration import calibration, calibration_curve
 from prehospital.stats.cutoffs import at_cutoff
-from prehospital.stats.estimate import proportion
+from prehospital.stats.estimate import flatten, proportion
 from prehospital.stats.roc import auroc, paired_tests, roc_curve
 from prehospital.stats.tally import Tally, tally
-from prehospital.study.results import Results, Row, flatten
+from prehospital.study.results import Results, Row
 from prehospital.study.scores import Scored
 
 MOST_BANDS = 30

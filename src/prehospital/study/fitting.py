@@ -9,6 +9,7 @@ import polars as pl
 from prehospital.cohort.cohort import Cohort
 from prehospital.errors import InputError
 from prehospital.learn.autoscore import AutoScore, learn_autoscore
+from prehospital.learn.cards import CardSettings
 from prehospital.learn.gam import Gam, learn_gam
 from prehospital.learn.learned import CannotLearn, Learned, Material
 from prehospital.learn.networks import learn_network
@@ -17,16 +18,33 @@ from prehospital.models import Model
 from prehospital.models.card import card_rows
 from prehospital.notices import step
 from prehospital.study.definition import AnyDerivation
-from prehospital.study.predictors import unfit
+from prehospital.study.predictors import MOST_MISSING, unfit
 from prehospital.study.results import Results
+from prehospital.study.tuning import gain_by_editing
 
 
 def with_predictors(
     derivation: AnyDerivation, unnamed: Sequence[str], training: Cohort, results: Results
 ) -> AnyDerivation:
-    """A derivation that names no predictors takes those candidates that the training patients allow."""
+    """A derivation that names no predictors takes those that the training patients allow.
+
+    A lenient study that does not impute also drops the named ones that are seldom recorded.
+    """
     if derivation.candidates:
-        return derivation
+        study = results.study
+        if derivation.required or not study.skip_unsupported or study.imputation.method != "none":
+            return derivation
+        missing = {
+            n: training.patients[n].null_count() / len(training)
+            for n in derivation.predictors
+            if n not in derivation.left_blank
+        }
+        sparse = [name for name, share in missing.items() if share > MOST_MISSING]
+        results.notes += [
+            f"{derivation.name} was derived without {n}: it is missing for {missing[n]:.0%} of patients."
+            for n in sparse
+        ]
+        return derivation.model_copy(update={"predictors": tuple(n for n in derivation.predictors if n not in sparse)})
     predictors = []
     for name in unnamed:
         if why := unfit(name, training, name in derivation.left_blank):
@@ -54,7 +72,7 @@ def derive_all(derivations: Sequence[AnyDerivation], material: Material, results
                 results.leave_out(derivation.name, "model", why)
                 continue
             done.append(derivation)
-            results.tested[derivation.name] = learned.model
+            results.tested |= {model.name: model for model in (learned.model, *learned.companions)}
             for table, rows in learned.tables.items():
                 results.add(table, rows, model=derivation.name)
             _keep(learned, "train", results)
@@ -64,22 +82,35 @@ def derive_all(derivations: Sequence[AnyDerivation], material: Material, results
 
 
 def refit(derivation: AnyDerivation, everyone: Material, results: Results) -> None:
-    if (card := f"card_{derivation.name}") in results.tables:
-        results.tables[f"tested_{card}"] = results.tables.pop(card)
-    _keep(learn(derivation, everyone, results), "all", results)
+    learned = learn(derivation, everyone, results)
+    for card in (f"card_{model.name}" for model in (learned.model, *learned.companions)):
+        if card in results.tables:
+            results.tables[f"tested_{card}"] = results.tables.pop(card)
+    _keep(learned, "all", results)
 
 
 def learn(derivation: AnyDerivation, material: Material, results: Results) -> Learned:
+    learned = _by_method(derivation, material)
+    if isinstance(derivation, CardSettings) and derivation.variables and derivation.predictors and material.tuning:
+        automatic = _by_method(derivation.model_copy(update={"variables": (), "cuts": {}}), material)
+        gain = pl.DataFrame([gain_by_editing(learned.model, automatic.model, material.tuning)])
+        choice = {name: table for name, table in automatic.tables.items() if name in ("ranking", "parsimony")}
+        learned.tables.update(choice, tuning=gain)
+
+    def finished(model: Model) -> Model:
+        settings = results.study.evaluation
+        if results.outcome == "died" or "risk_groups" in settings.model_fields_set:
+            model = with_risk_groups(model, settings.risk_groups)
+        return _stamped(model, derivation.method, results)
+
+    companions, by_products = (list(map(finished, models)) for models in (learned.companions, learned.by_products))
+    return replace(learned, model=finished(learned.model), companions=companions, by_products=by_products)
+
+
+def _by_method(derivation: AnyDerivation, material: Material) -> Learned:
     if isinstance(derivation, AutoScore):
-        learned = learn_autoscore(derivation, material)
-    elif isinstance(derivation, Gam):
-        learned = learn_gam(derivation, material)
-    else:
-        learned = learn_network(derivation, material)
-    model, settings = learned.model, results.study.evaluation
-    if results.outcome == "died" or "risk_groups" in settings.model_fields_set:
-        model = with_risk_groups(model, settings.risk_groups)
-    return replace(learned, model=_stamped(model, derivation.method, results))
+        return learn_autoscore(derivation, material)
+    return learn_gam(derivation, material) if isinstance(derivation, Gam) else learn_network(derivation, material)
 
 
 def recalibrated(model: Model, training: Cohort, results: Results) -> Model:
@@ -94,13 +125,14 @@ def recalibrated(model: Model, training: Cohort, results: Results) -> Model:
 
 
 def _keep(learned: Learned, fitted_on: str, results: Results) -> None:
-    model = learned.model
-    results.written[model.name] = model
     notes = [{"note": note} for note in dict.fromkeys(learned.notes)]
-    results.add("adjustments", notes, model=model.name, fitted_on=fitted_on)
-    if not model.network and model.link == "identity":
-        rows = [{"variable": row.variable, "band": row.band, "points": int(row.points)} for row in card_rows(model)]
-        results.add(f"card_{model.name}", rows)
+    results.add("adjustments", notes, model=learned.model.name, fitted_on=fitted_on)
+    results.by_products |= {model.name: model for model in learned.by_products}
+    for model in (learned.model, *learned.companions):
+        results.written[model.name] = model
+        if model.link == "identity":
+            rows = [{"variable": row.variable, "band": row.band, "points": int(row.points)} for row in card_rows(model)]
+            results.add(f"card_{model.name}", rows)
 
 
 def _stamped(model: Model, method: str, results: Results, simulated: bool = False) -> Model:

@@ -103,8 +103,7 @@ def _gives_away(numbers: np.ndarray, training: Cohort, ordered: bool) -> bool:
     if ordered:
         readings = [missing.astype(float), *(np.where(missing, end, numbers) for end in (-1e300, 1e300))]
     else:
-        levels = np.nan_to_num(numbers + 1).astype(np.intp)
-        readings = [(np.bincount(levels, training.event) / np.bincount(levels).clip(1))[levels]]
+        readings = [training.event_rates(numbers)]
     for reading in readings[:: 1 if missing.any() else 2]:
         area = auroc(tally(reading, training.event))
         if area.value is not None and abs(area.value - 0.5) >= GIVEAWAY_AUROC - 0.5:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from prehospital.models import Model
-from prehospital.stats.estimate import Estimate
+from prehospital.stats.estimate import flatten as flatten
 from prehospital.study.definition import Study
 
 Row = dict[str, Any]
@@ -28,6 +28,8 @@ class Results:
     """Each model as it was evaluated."""
     written: dict[str, Model] = field(default_factory=dict)
     """The models that this run derived or recalibrated, as they are saved."""
+    by_products: dict[str, Model] = field(default_factory=dict)
+    """Models that are saved but not tested, such as each community's own card."""
     given: dict[str, Model] = field(default_factory=dict)
     """Each comparator as it was given."""
     unvetted: set[str] = field(default_factory=set)
@@ -57,14 +59,3 @@ class Results:
         row = {"name": what, "kind": kind, "reason": str(why)}
         if row not in self.rows("left_out"):
             self.add("left_out", [row])
-
-
-def flatten(found: object = None, **more: object) -> Row:
-    """A result's fields as one row, with each estimate beside its `_low` and `_high`."""
-    row: Row = {}
-    for name, value in ((vars(found) if found else {}) | more).items():
-        if isinstance(value, Estimate):
-            row |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
-        else:
-            row[name] = value
-    return row

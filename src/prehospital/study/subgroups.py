@@ -9,12 +9,15 @@ from prehospital.cohort.cohort import Cohort
 from prehospital.learn.banding import Banding
 from prehospital.stats.arrays import Integers
 from prehospital.stats.calibration import observed_over_expected
-from prehospital.stats.roc import auroc
+from prehospital.stats.estimate import flatten
+from prehospital.stats.roc import auroc, roc_curve
 from prehospital.stats.tally import tally
 from prehospital.study.definition import Evaluation
-from prehospital.study.results import FEWEST_DESCRIBED, Row, flatten
+from prehospital.study.results import FEWEST_DESCRIBED, Row
 from prehospital.study.scores import Scored
 from prehospital.variables import VARIABLES
+
+MOST_CURVES = 8
 
 
 def subgroup_rows(cohort: Cohort, scores: Mapping[str, Scored], settings: Evaluation) -> Iterator[Row]:
@@ -29,6 +32,14 @@ def subgroup_rows(cohort: Cohort, scores: Mapping[str, Scored], settings: Evalua
                     expected = float(np.nansum(scored.risk[rows]))
                     row |= flatten(observed_expected=observed_over_expected(counts.n_events, counts.n, expected))
                 yield {"model": name, "set": "test", "by": by, "level": level} | row
+
+
+def roc_by_site(cohort: Cohort, scored: Scored) -> Iterator[tuple[str, pl.DataFrame]]:
+    """For the largest sites, if there are several."""
+    largest = sorted(rows_by(cohort.patients["site"]), key=lambda site: -len(site[1]))[:MOST_CURVES]
+    for site, rows in sorted(largest, key=lambda site: site[0]) * (len(largest) > 1):
+        false_positives, sensitivity = roc_curve(tally(scored.rank[rows], cohort.event[rows]))
+        yield site, pl.DataFrame({"false_positive_rate": false_positives, "sensitivity": sensitivity})
 
 
 def rows_by(labels: pl.Series) -> Iterator[tuple[str, Integers]]:

@@ -1,13 +1,15 @@
 """How much of a study a file can support. What it cannot is an error, or is left out and listed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.splits import Split
 from prehospital.errors import InputError
 from prehospital.models import Model, published_models
+from prehospital.models.terms import Banded
 from prehospital.readers import Registry
+from prehospital.scoring.table import patients_for
 from prehospital.study.definition import AnyDerivation, Study
 from prehospital.study.predictors import readable
 from prehospital.study.results import Results
@@ -18,9 +20,9 @@ _OUTCOME_WORDS = {"died": "death|died|dead|mortal", "rosc": "rosc"}
 
 def possible_split(study: Study, registry: Registry, results: Results) -> Split:
     split = study.split
-    if study.skip_unsupported and split.per_site and not registry.has(VARIABLES["site"]):
+    if study.skip_unsupported and split.per_site and _lacks(registry, VARIABLES["site"]):
         split = split.model_copy(update={"per_site": False})
-    if study.skip_unsupported and split.method == "temporal" and not registry.has(VARIABLES["date"]):
+    if study.skip_unsupported and split.method == "temporal" and _lacks(registry, VARIABLES["date"]):
         results.notes.append("The file has no date, so the test set is drawn at random, not from the latest patients.")
         share = split.test if isinstance(split.test, float) else Split().test
         split = Split(test=share, validation=split.validation, per_site=split.per_site)
@@ -47,15 +49,18 @@ def supported_derivations(
         lists = [key for key in ("predictors", "variables", "not_measured", "cuts") if key in fields]
         meant = {name: readable(registry, registry.variable(name)) for key in lists for name in fields[key]}
         for name, variable in meant.items():
-            if variable.name == outcome.name or not variable.is_measure:
+            ranked_only = (
+                variable.name == "site" and derivation.method == "autoscore" and name not in derivation.required
+            )
+            if variable.name == outcome.name or not (variable.is_measure or ranked_only):
                 kind = "the outcome" if variable.name == outcome.name else "a date, a site, free text or empty"
                 raise InputError(f"'{name}' cannot be a predictor: it is {kind}.")
         absent = [name for name, v in meant.items() if results.study.skip_unsupported and _lacks(registry, v)]
         if absent and (set(absent) & set(derivation.required) or set(derivation.candidates) <= set(absent)):
             results.leave_out(derivation.name, "model", f"the file has no {', '.join(absent)}")
             continue
-        if absent:
-            results.notes.append(f"{derivation.name} was derived without {', '.join(absent)}, which the file lacks.")
+        if lacking := ", ".join(name for name in absent if name != "site"):
+            results.notes.append(f"{derivation.name} was derived without {lacking}, which the file lacks.")
         for key in lists:
             kept = {meant[name].name: name for name in fields[key] if name not in absent}
             fields[key] = {new: fields[key][old] for new, old in kept.items()} if key == "cuts" else tuple(kept)
@@ -72,19 +77,38 @@ def supported_derivations(
 def supported_models(
     named: Sequence[Model] | None, registry: Registry, outcome: Variable, results: Results
 ) -> list[Model]:
+    named = named and [_assuming(model, results.study.compare.assume.get(model.name, {})) for model in named]
     if named is not None and not results.study.skip_unsupported:
         for model in named:
-            registry.patients(model.variables.values(), model.input_names)  # stops here if it cannot be read
+            patients_for(model, registry)  # stops here if it cannot be read
         return list(named)
     if named is None:
         named = [m for m in published_models() if m.evidence == "verified" and _fits(m, outcome)]
     supported = []
     for model in named:
-        if absent := [name for name in model.input_names if _lacks(registry, model.variables[name])]:
+        if absent := [name for name in model.needs if _lacks(registry, model.variables[name])]:
             results.leave_out(model.name, "model", f"the file has no {', '.join(absent)}")
         else:
             supported.append(model)
     return supported
+
+
+def _assuming(model: Model, levels: Mapping[str, str]) -> Model:
+    """The model with a "not measured" row for each of these inputs, worth the points of the given level."""
+    terms = list(model.terms)
+    for name, level in levels.items():
+        found = [
+            (at, term.model_copy(update={"not_measured": band.points}))
+            for at, term in enumerate(terms)
+            if isinstance(term, Banded) and term.input == name
+            for band in term.bands
+            if band.holds(level, model.variables[name])
+        ]
+        if len(found) != 1:
+            raise InputError(f"{model.name} cannot assume {name} = '{level}': its card has no single row for that.")
+        terms[found[0][0]] = found[0][1]
+    said = tuple(f"Here an unknown {name} counts as {level}." for name, level in levels.items())
+    return model.changed(terms=tuple(terms), notes=model.notes + said) if levels else model
 
 
 def _lacks(registry: Registry, variable: Variable) -> bool:

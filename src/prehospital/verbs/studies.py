@@ -92,6 +92,7 @@ def derive(
 ) -> StudyResult:
     """Derive a card, test it on held-out patients beside `models`, then refit it on all patients."""
     card = {"name": name, "method": method, "predictors": predictors}
+    by_site = {"by_site": True} if site and method == "autoscore" else {}
     settings = {
         "title": "Derivation of a point score",
         "outcome": outcome,
@@ -99,7 +100,8 @@ def derive(
         "refit": True,
         "data": _with_site(options, site),
         "split": {"per_site": site is not None},
-        "derive": [card | {"max_variables": max_variables, "max_rows": max_rows}],
+        "sites": {"min_patients": 1000, "small": "pool"} if by_site else {},
+        "derive": [card | by_site | {"max_variables": max_variables, "max_rows": max_rows}],
     }
     return _run(settings, data, models or None, out)
 
@@ -135,6 +137,6 @@ def _run(
         answer=[f"{finding.lead} {finding.text}" for finding in findings(results)],
         cautions=list(cautions(results)),
         tables=results.tables,
-        models=results.written,
+        models=results.written | results.by_products,
         report=None if out is None else Path(out) / REPORT,
     )

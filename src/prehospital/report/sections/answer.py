@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from prehospital.models.card import outcome_label
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Bullets, Figure, Heading, Text
+from prehospital.report.sections import sites
 from prehospital.report.sections.cautions import cautions, is_backwards
 from prehospital.report.wording import (
     count,
     cutoff,
-    decimals,
+    four,
     interval,
     listing,
     model_label,
     patients,
     percent,
+    three,
     two,
 )
 from prehospital.study.results import Results, Row
@@ -58,6 +60,14 @@ def findings(results: Results) -> Iterator[Text]:
     if not is_backwards(at_scene[0]):
         for row in results.rows("operating_point", model=best, set="test"):
             yield Text(_in_practice(row, results), "In practice.")
+    for row in results.rows("tuning"):
+        yield Text(
+            f"The validation AUROC of {row['model']} went from {four(row['automatic_auroc'])} with the automatic"
+            f" variables and cuts to {four(row['edited_auroc'])} with yours, a change of"
+            f" {interval(row, 'difference', four)}.",
+            "Fine-tuning.",
+        )
+    yield from sites.finding(results)
 
 
 def _in_practice(row: Row, results: Results) -> str:
@@ -108,7 +118,7 @@ def _verdict(rows: Sequence[Row], results: Results) -> Text:
         return Text(f"Its {area}", f"{name} did better than chance.")
     level = [other for other, test in tests.items() if (test["difference_low"] or 0) <= 0]
     rival = (level or list(tests))[0]
-    style = decimals(4 if abs(tests[rival]["difference"]) < 0.002 else 3)
+    style = four if abs(tests[rival]["difference_low"] or 0) < 0.001 else three
     gap = (
         f"{interval(tests[rival], 'difference', style)} on the {count(tests[rival]['n'])} patients that both can score."
     )

@@ -7,7 +7,7 @@ from prehospital.models.format import RiskCurve
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Figure, Table, Text
 from prehospital.report.sections.discrimination import held_out_sets
-from prehospital.report.wording import count, decimals, interval, listing, model_label, two
+from prehospital.report.wording import count, four, interval, listing, model_label, two
 from prehospital.study.results import Results
 
 
@@ -32,7 +32,7 @@ def blocks(results: Results) -> Iterator[Block]:
                         interval(row, name, two)
                         for name in ("observed_expected", "intercept", "slope", "joint_intercept")
                     ]
-                    + [decimals(4)(row["brier"])]
+                    + [four(row["brier"])]
                     for row in rows
                 ],
                 note="Ideal: observed/expected 1, intercepts 0, slope 1. A lower Brier score is better."

@@ -35,7 +35,7 @@ def _about_the_patients(results: Results) -> Iterator[str]:
     for row in results.rows("columns", variable=results.outcome):
         if row["unreadable"]:
             yield f"The outcome was unreadable for {count(row['unreadable'])} patients, who were excluded. Check why."
-    for row in results.rows("flow", automatic=True):
+    for row in results.rows("flow", for_missing_value=True):
         if (share := row["excluded"] / (row["excluded"] + row["remaining"])) > 0.1:
             yield f"{row['reason']}: {percent(share)} of patients were excluded. They may differ from the rest."
     if (worst := _most(rows, "unscored")) and worst["n"]:

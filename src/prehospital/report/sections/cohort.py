@@ -48,6 +48,9 @@ def blocks(results: Results) -> Iterator[Block]:
         if len(sets) > 1:
             by_set = {row["set"]: results.rows("baseline", set=row["set"], group="all") for row in sets}
             yield baseline_table("Patients by set, as recorded", by_set, folded=True)
+            for name in by_set:
+                by_outcome = {title: results.rows("baseline", set=name, group=group) for title, group in groups.items()}
+                yield baseline_table(f"Patients by outcome in the {name} set", by_outcome, with_p=True, folded=True)
         if "baseline_imputed" in results.tables:
             by_set = {row["set"]: results.rows("baseline_imputed", set=row["set"], group="all") for row in sets}
             yield baseline_table("Patients by set, after imputation (the first draw)", by_set, folded=True)
@@ -72,7 +75,7 @@ def baseline_table(caption: str, groups: Mapping[str, list[Row]], with_p: bool =
             lines.append([variable_label(variable) if first else "", level, *cells, *p])
         if any(total["missing"] for total in totals):
             lines.append(["", "missing", *(count(total["missing"]) for total in totals), *[""] * with_p])
-    note = "Median [quartiles], or count / patients with a value (share)."
+    note = "Median [quartiles] (mean ± SD), or count / patients with a value (share)."
     note += " p is from the Mann-Whitney or chi-square test." * with_p
     return Table(caption, ["Variable", "", *groups, *["p"] * with_p], lines, 2, note, folded)
 
@@ -81,6 +84,6 @@ def _cell(row: Row | None, total: Row) -> str:
     if total["n"] < FEWEST_DESCRIBED:
         return NOTHING
     if row and not row["level"]:
-        return f"{short(row['median'])} [{short(row['q1'])}, {short(row['q3'])}]"
+        return f"{short(row['median'])} [{short(row['q1'])}, {short(row['q3'])}] ({row['mean']:.4g} ± {row['sd']:.3g})"
     found = row["count"] if row else 0
     return f"{count(found)} / {count(total['n'])} ({percent(found / total['n'])})"

@@ -49,6 +49,28 @@ def blocks(results: Results) -> Iterator[Block]:
                 note="Each with its 95% interval.",
                 folded=held_out != "test",
             )
+    for position, name in enumerate(dict.fromkeys(row["model"] for row in results.rows("conversion"))):
+        yield Table(
+            f"Conversion table for {model_label(name, results)}",
+            [
+                "Cut-off",
+                "Risk at that score",
+                "Class-weighted probability",
+                "Patients flagged",
+                "Sensitivity",
+                "Specificity",
+                "PPV",
+            ],
+            [
+                [_rule(row), interval(row, "risk", percent), percent(row["class_weighted_probability"])]
+                + _shares(row, ["flagged", "sensitivity", "specificity", "ppv"])
+                for row in results.rows("conversion", model=name)
+            ],
+            note="The risk is the calibrated absolute risk, from the training patients. The class-weighted probability"
+            " is what the P-ROSC paper prints: it supposes that half of all patients have the outcome, and is no"
+            " patient's chance. The other columns are from the test set.",
+            folded=position > 0,
+        )
     for name in results.tested:
         if rows := results.rows("cutoffs", model=name, set="test"):
             bands = results.rows("score_bands", model=name, set="test")[:: results.tested[name].sign]

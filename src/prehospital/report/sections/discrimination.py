@@ -1,7 +1,7 @@
 """How well the models rank patients, overall and in subgroups."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, groupby
 
 from prehospital.report import diagrams, figures
 from prehospital.report.blocks import Block, Figure, Table, Text
@@ -41,6 +41,11 @@ def blocks(results: Results) -> Iterator[Block]:
     if curves := figures.models_in(results, "roc"):
         areas = {label: rows[0]["auroc"] for label, rows in figures.models_in(results, "discrimination").items()}
         yield Figure("roc", figures.roc(results, curves, areas), "ROC curves in the test set.")
+    if rows := results.rows("roc_by_site"):
+        by_site = {site: list(points) for site, points in groupby(rows, key=lambda row: row["site"])}
+        areas = {row["level"]: row["auroc"] for row in results.rows("subgroups", model=rows[0]["model"], by="site")}
+        caption = f"ROC curves of {rows[0]['model']} in the test patients of each of the largest sites."
+        yield Figure("roc_by_site", figures.roc(results, by_site, areas), caption)
     if 2 < len(names := [row["model"] for row in ranked(results)]) <= MOST_IN_MATRIX:
         tests = {(a, b): versus(names[a], names[b], results) for a, b in combinations(range(len(names)), 2)}
         caption = "AUROC of the row's model less the column's, above DeLong's p, in the test set. Shaded: p under 0.05."

@@ -26,10 +26,20 @@ def blocks(results: Results) -> Iterator[Block]:
     for derivation in study.derive:
         way = _LEARNERS[derivation.method].format(**derivation.model_dump())
         way += ", with inputs hidden at random so that it can do without any" * getattr(derivation, "masked", False)
+        way += ", for each community and then as their weighted mean" * bool(
+            results.rows("site_weights", model=derivation.name)
+        )
         inputs = ", ".join(results.tested[derivation.name].input_names)
         ways.setdefault(way, []).append(f"{derivation.name} ({inputs})")
     for way, names in ways.items():
         yield Text(f"{listing(names)} {'were each' if len(names) > 1 else 'was'} derived {way}.", "Derivation.")
+    if assumed := [
+        f"{name} counted an unknown {what} as {level}"
+        for name, own in study.compare.assume.items()
+        if name in results.tested
+        for what, level in own.items()
+    ]:
+        yield Text(f"{listing(assumed)}.", "Comparators.")
     yield Text(
         f"An impossible, contradictory or unreadable value counted as missing. {_imputation(results)}Each model was"
         " evaluated on the patients that it could score, and two models were compared on those that they shared.",

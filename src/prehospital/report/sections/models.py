@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from prehospital.learn.ranking import CLOSE_ENOUGH
 from prehospital.models import Model
 from prehospital.models.card import (
     card_rows,
@@ -39,6 +40,13 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
                 lines,
                 folded=len(lines) > 12,
             )
+        if rows := results.rows("parsimony", model=name):
+            suggested = next(row["variables"] for row in rows if row["suggested"])
+            caption = (
+                f"Validation AUROC as variables are added in order of rank. The suggested number is {suggested}, the"
+                f" least within {CLOSE_ENOUGH:g} of the best. The card has {len(results.tested[name].inputs)}."
+            )
+            yield Figure(f"parsimony_{name}", model_figures.parsimony(results, rows), caption)
         if rows := results.rows("curves", model=name):
             curves = {variable: list(points) for variable, points in groupby(rows, key=lambda row: row["variable"])}
             caption = (
@@ -46,8 +54,9 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
             )
             yield Figure(f"curves_{name}", model_figures.curves_and_bands(results, curves), caption)
         if rows := results.rows("coefficients", model=name):
+            fitted = f"{name}_pooled" if results.rows("site_weights", model=name) else name
             yield Table(
-                "The card that was tested, and the regression behind it in the training set",
+                f"{fitted} as it was tested, and its regression in the training set",
                 ["Variable", "Band", "Patients", "Events", "Log-odds (95% CI)", "p", "Points"],
                 [
                     [variable_label(row["variable"]), row["band"], count(row["n"]), count(row["events"])]

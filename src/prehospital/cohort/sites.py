@@ -1,0 +1,50 @@
+"""Sites, and the communities that they form once the small ones are set aside or pooled."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.exclusions import Flow
+
+COMMUNITY = ":community"
+POOLED = "small sites, pooled"
+
+
+class Sites(BaseModel):
+    """A study file's [sites] table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    min_patients: int = Field(0, ge=0)
+    small: Literal["set_aside", "pool"] = "set_aside"
+    """What becomes of a site with fewer patients."""
+    model: str | None = None
+    """The model that gives each site's expected events. If unset: the one that discriminates best."""
+    adjust_for_treatment: bool = False
+
+
+def form_communities(sites: pl.Series, settings: Sites, flow: Flow, notes: list[str]) -> pl.Series:
+    """Each record's community. Small sites are pooled rather than set aside if they hold most of the patients."""
+    sizes = sites.filter(flow.kept).drop_nulls().value_counts(name="size")
+    few = sizes.filter(pl.col("size") < settings.min_patients)
+    small, rule = sites.is_in(few["site"].implode()), f"under {settings.min_patients:,} patients"
+    if settings.small == "set_aside" and 2 * few["size"].sum() <= flow.remaining:
+        if settings.min_patients:
+            flow.exclude(f"In a community with {rule}", small)
+        return sites.alias(COMMUNITY)
+    if few.height < 2:
+        return sites.alias(COMMUNITY)
+    why = " Setting them aside would have dropped most of the registry." * (settings.small == "set_aside")
+    notes.append(f"The {few.height:,} sites with {rule} were pooled into one community.{why}")
+    return sites.set(small.fill_null(False), POOLED).alias(COMMUNITY)
+
+
+def by_community(cohort: Cohort) -> Iterator[tuple[str, Cohort]]:
+    """The communities in order of name. A cohort without sites has none."""
+    if COMMUNITY in cohort.patients:
+        grouped = cohort.patients.select(COMMUNITY).with_row_index().drop_nulls().group_by(COMMUNITY).agg("index")
+        for name, rows in zip(*grouped.sort(COMMUNITY), strict=True):
+            yield name, cohort.take_patients(rows.to_numpy())

@@ -1,0 +1,128 @@
+"""The P-ROSC paper's way with unequal communities: a card for each, and their weighted mean."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.sites import by_community
+from prehospital.learn.band_fit import BandFit, Cells, count_cells, fit_bands, predict
+from prehospital.learn.cards import above_lowest, hundred_points
+from prehospital.learn.learned import FEWEST_EVENTS, Material
+from prehospital.stats.arrays import Floats
+from prehospital.stats.calibration import observed_over_expected
+from prehospital.stats.estimate import Z95, flatten
+from prehospital.stats.heterogeneity import random_effects_mean
+from prehospital.stats.logistic import fit_logistic
+from prehospital.stats.monotone import fit_risk_line
+from prehospital.stats.roc import auroc, paired_tests
+from prehospital.stats.tally import tally
+
+MOST_LEFT_OUT = 30
+OVERALL = "all, random effects"
+
+
+@dataclass(frozen=True, eq=False)
+class Community:
+    name: str
+    training: Cohort
+    cells: Cells
+    points: list[Floats]
+    """Scaled to 100 and not rounded."""
+    auroc: float
+    weight: float
+
+
+def community_cards(
+    pooled: BandFit, material: Material, exponents: tuple[float, float], notes: list[str]
+) -> list[Community]:
+    """Each community's own points for the pooled card's bands, weighted by N^a x AUROC^b."""
+    bandings, found = pooled.cells.bandings, []
+    tuning = dict(by_community(material.tuning)) if material.tuning else {}
+    for name, training in by_community(material.training):
+        cells = count_cells(bandings, training)
+        if min(cells.events.sum(), (cells.sizes - cells.events).sum()) < FEWEST_EVENTS:
+            notes.append(f"{name} has too few events for a card of its own, so it has no weight.")
+            continue
+        effects = above_lowest(_own_log_odds(cells, pooled))
+        points = [100 * by_band / max(sum(e.max() for e in effects), 1e-12) for by_band in effects]
+        areas = (auroc(tally(predict(bandings, points, c), c.event)).value for c in (tuning.get(name), training) if c)
+        area = next(area for area in areas if area is not None)
+        found.append(
+            Community(name, training, cells, points, area, cells.sizes.sum() ** exponents[0] * area ** exponents[1])
+        )
+    return found
+
+
+def _own_log_odds(cells: Cells, pooled: BandFit) -> list[Floats]:
+    """The pooled log-odds plus this community's departures, each with a standard normal prior.
+
+    Every band has a departure, so no reference band is favoured, and one that is empty here keeps its pooled place.
+    """
+    indicators = [cells.bands[:, [at]] == np.arange(banding.size) for at, banding in enumerate(cells.bandings)]
+    design = np.hstack([np.ones((len(cells.sizes), 1)), *indicators])
+    prior = np.diag([1e-6] + [1.0] * (design.shape[1] - 1))
+    fit = fit_logistic(design, cells.events, cells.sizes, offset=design @ pooled.coefficients, penalty=prior)
+    return BandFit(cells, pooled.coefficients + fit.coefficients, fit.covariance, []).log_odds
+
+
+def weighted_points(communities: Sequence[Community]) -> list[Floats]:
+    """The weighted mean of the cards, moved back to start from 0, since their lowest bands can differ."""
+    weights = [community.weight + 1e-300 for community in communities]
+    by_variable = zip(*(community.points for community in communities), strict=True)
+    return hundred_points([np.average(points, axis=0, weights=weights) for points in by_variable])
+
+
+def community_tables(communities: Sequence[Community]) -> dict[str, pl.DataFrame]:
+    total = sum(community.weight for community in communities) or 1
+    weights = [
+        {"site": c.name, "n": round(c.cells.sizes.sum()), "events": round(c.cells.events.sum())}
+        | {"auroc": c.auroc, "weight": c.weight / total}
+        for c in communities
+    ]
+    cards = [
+        {"site": c.name, "variable": banding.name, "band": label, "n": round(size), "points": int(points)}
+        for c in communities
+        for at, (banding, by_band) in enumerate(zip(c.cells.bandings, hundred_points(c.points), strict=True))
+        for label, size, points in zip(banding.labels, c.cells.margins(at)[1], by_band, strict=True)
+    ]
+    return {"site_weights": pl.DataFrame(weights), "site_cards": pl.DataFrame(cards)}
+
+
+def leave_one_out(communities: Sequence[Community]) -> pl.DataFrame:
+    """Each community's patients, scored by the weighted and the pooled card of all the others, on the same bands."""
+    largest = sorted(communities, key=lambda community: -community.training.size)[:MOST_LEFT_OUT]
+    rows = [row for left_out in communities if left_out in largest for row in _left_out(left_out, communities)]
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    means = []
+    for (card,), own in table.group_by("card", maintain_order=True):
+        if (known := own.drop_nulls("auroc_low")).height > 1:
+            variances = ((known["auroc_high"] - known["auroc_low"]) / (2 * Z95)) ** 2
+            mean = random_effects_mean(known["auroc"].to_numpy(), variances.to_numpy())
+            means.append(flatten(site=OVERALL, card=card, n=known["n"].sum(), events=known["events"].sum(), auroc=mean))
+    return pl.DataFrame(rows + means, infer_schema_length=None)
+
+
+def _left_out(community: Community, everyone: Sequence[Community]) -> Iterator[dict[str, object]]:
+    others = [other for other in everyone if other is not community]
+    cells, patients = Cells.together([other.cells for other in others]), community.training.draw(0)
+    cards = {"weighted": weighted_points(others), "pooled": hundred_points(fit_bands(cells).log_odds)}
+    totals = {card: predict(cells.bandings, points, patients) for card, points in cards.items()}
+    for card, points in cards.items():
+        counts, line = tally(totals[card], patients.event), fit_risk_line(cells.tally(points))
+        ratio = observed_over_expected(
+            counts.n_events, counts.n, counts.sizes @ expit(line.intercept + line.slope * counts.values)
+        )
+        yield flatten(
+            site=community.name,
+            card=card,
+            n=counts.n,
+            events=counts.n_events,
+            auroc=auroc(counts),
+            observed_expected=ratio,
+        )
+    test = paired_tests(totals, patients.event)["weighted", "pooled"]
+    yield flatten(site=community.name, card="difference", n=test.n, events=test.events, auroc=test.difference)

@@ -1,0 +1,92 @@
+"""The figures that compare sites."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
+
+from prehospital.report.canvas import BLUE, GREY, INK, ORANGE, columns, drawing, line_style, single
+from prehospital.report.wording import interval
+from prehospital.study.results import Results, Row
+
+MOST_NAMED = 12
+
+
+@drawing
+def funnel(results: Results) -> Figure:
+    sites, limits = results.rows("sites"), results.rows("funnel_limits")
+    figure, plot = single(3.8, right=1.9)
+    widened = results.rows("site_adjustment")[0]["between_site_sd"] > 0
+    lines = [("95", "95% limits", "--"), ("998", "99.8% limits", "-")] + [
+        ("95_by_chance", "95%, by chance alone", ":")
+    ] * widened
+    for name, label, dashes in lines:
+        precisions, low, high = columns(limits, "precision", f"low_{name}", f"high_{name}")
+        plot.plot(precisions, low, dashes, color=GREY, linewidth=0.9, label=label)
+        plot.plot(precisions, high, dashes, color=GREY, linewidth=0.9)
+    plot.axhline(1, color=INK, linewidth=0.6)
+    for outside, marker, colour, label in ((False, "o", BLUE, "within 95%"), (True, "D", ORANGE, "outside 95%")):
+        if rows := [row for row in sites if bool(row["outside_95"]) == outside]:
+            plot.plot(
+                *columns(rows, "precision", "observed_expected"), marker, color=colour, markersize=4.5, label=label
+            )
+    named = [row for row in sites if row["outside_95"] or len(sites) <= MOST_NAMED / 2]
+    named = sorted(named, key=lambda row: -abs(row["observed_expected"] - 1) * row["precision"] ** 0.5)[:MOST_NAMED]
+    for rank, row in enumerate(sorted(named, key=lambda row: row["observed_expected"])):  # by turns below and above
+        place, shift = (row["precision"], row["observed_expected"]), (0, 5 if rank % 2 else -11)
+        plot.annotate(row["site"][:20], place, shift, textcoords="offset points", fontsize=7, ha="center")
+    reach = 1.25 * max(
+        0.05, *(abs(row["observed_expected"] - 1) for row in sites), limits[len(limits) // 2]["high_998"] - 1
+    )
+    plot.set(xscale="log", ylim=(max(-0.03, 1 - reach), 1 + reach), ylabel="Observed / expected")
+    plot.set_xlabel("Precision (grows with the number of events expected)")
+    plot.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
+    wide = limits[-1]["precision"] > 15 * limits[0]["precision"]
+    plot.xaxis.set_minor_formatter(
+        NullFormatter() if wide else lambda value, _: f"{value:,g}" * (f"{value:e}"[0] in "235")
+    )
+    plot.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
+    return figure
+
+
+@drawing
+def trend(results: Results, overall: Sequence[Row], sites: Mapping[str, list[Row]]) -> Figure:
+    figure, plot = single(3.2, right=1.9)
+    periods, ratios, low, high = columns(
+        overall, "period", "observed_expected", "observed_expected_low", "observed_expected_high"
+    )
+    plot.axhline(1, color=GREY, linewidth=0.6)
+    plot.fill_between(range(len(periods)), low, high, color=INK, alpha=0.1, linewidth=0)
+    plot.plot(ratios, "o-", color=INK, linewidth=2, label=overall[0]["site"])
+    for position, (site, rows) in enumerate(sites.items()):
+        places = [periods.index(row["period"]) for row in rows]
+        plot.plot(
+            places,
+            *columns(rows, "observed_expected"),
+            marker=".",
+            linewidth=0.9,
+            label=site[:22],
+            **line_style(position),
+        )
+    every = len(periods) // 10 + 1
+    plot.set(xticks=range(0, len(periods), every), xticklabels=periods[::every], ylabel="Observed / expected")
+    plot.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
+    return figure
+
+
+@drawing
+def left_out(results: Results, cards: Mapping[str, list[Row]]) -> Figure:
+    """A forest plot with a line for each card at each site."""
+    sites = list(dict.fromkeys(row["site"] for rows in cards.values() for row in rows))
+    figure, plot = single(1 + 0.38 * len(sites), left=1.7, right=2.2)
+    for (card, rows), shift, marker, colour in zip(cards.items(), (-0.18, 0.18), "os", (BLUE, ORANGE), strict=True):
+        for row in rows:
+            line = sites.index(row["site"]) + shift
+            plot.plot([row["auroc_low"], row["auroc_high"]], [line, line], color=colour)
+            plot.plot(row["auroc"], line, marker, color=colour)
+            text = f"{interval(row, 'auroc')}  {card}"
+            plot.text(1.03, line, text, transform=plot.get_yaxis_transform(), va="center", color=colour, fontsize=7)
+    plot.set_yticks(range(len(sites)), [site[:24] for site in sites])
+    plot.set(ylim=(len(sites) - 0.5, -0.5), xlabel="AUROC in the community that was left out")
+    plot.grid(axis="x")
+    return figure

@@ -1,0 +1,122 @@
+"""Observed against expected events, site by site and over time, on all eligible patients."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit
+
+from prehospital.cohort.imputation import Filled
+from prehospital.models import Model
+from prehospital.stats.arrays import Floats, Mask
+from prehospital.stats.calibration import CLIP, observed_over_expected
+from prehospital.stats.estimate import flatten
+from prehospital.stats.funnel import funnel
+from prehospital.stats.monotone import fit_risk_line
+from prehospital.stats.tally import tally
+from prehospital.study.case_mix import treatments_in
+from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
+from prehospital.study.scores import score_set
+
+EVERY_SITE = "all sites"
+_SUMS = (
+    pl.col("risk").count().alias("n"),
+    pl.col("event").filter(pl.col("risk").is_not_null()).sum().alias("events"),
+    pl.col("risk").sum().alias("expected"),
+    (pl.col("risk") * (1 - pl.col("risk"))).sum().alias("variance"),
+    pl.col("risk").null_count().alias("unscored"),
+    pl.col("event").filter(pl.col("risk").is_null()).sum().alias("unscored_events"),
+)
+
+
+def compare_sites(model: Model, sets: Sequence[Filled], results: Results) -> None:
+    patients = pl.concat(
+        part.recorded.patients.select(pl.selectors.by_name("site", "date", require_all=False)) for part in sets
+    )
+    event = np.concatenate([part.recorded.event for part in sets])
+    if not (given := _risks(model, sets)).size or np.isnan(given).all():
+        return
+    patients = patients.with_columns(event=event, given=pl.Series(given, nan_to_null=True)).with_columns(
+        risk=pl.Series(_fitted_to_registry(given, event), nan_to_null=True)
+    )
+    sites = _by_site(patients, pl.col("given").sum().alias("expected_as_given"))
+    if sites.height > 1:
+        _add_funnel(model, sites, results)
+    if "date" in patients and patients["date"].count():
+        results.add("site_trend", list(_trend(patients.drop_nulls("date"))), model=model.name)
+    if "triss" in results.given:  # W and Z measure against TRISS as published, never as recalibrated
+        published = patients.with_columns(risk=pl.Series(_risks(results.given["triss"], sets), nan_to_null=True))
+        everyone = published.select(pl.lit(EVERY_SITE).alias("site"), *_SUMS).filter(pl.col("n") > 0)
+        results.add("site_triss", [_w_and_z(row) for row in (*_by_site(published).to_dicts(), *everyone.to_dicts())])
+
+
+def _risks(model: Model, sets: Sequence[Filled]) -> Floats:
+    return np.concatenate([risk for part in sets if (risk := score_set(model, part).risk) is not None])
+
+
+def _fitted_to_registry(risks: Floats, event: Mask) -> Floats:
+    """With intercept and slope refitted, so that sites are compared with one another, not with the model's source."""
+    log_odds = logit(risks.clip(CLIP, 1 - CLIP)).round(3)
+    line = fit_risk_line(tally(log_odds, event))
+    return np.asarray(expit(line.intercept + line.slope * log_odds))
+
+
+def _by_site(patients: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
+    sums = patients.drop_nulls("site").group_by("site").agg(*_SUMS, *more)
+    return sums.filter(pl.col("n") >= FEWEST_DESCRIBED).sort("site").with_columns(pl.selectors.float().round(9))
+
+
+def _add_funnel(model: Model, sites: pl.DataFrame, results: Results) -> None:
+    found = funnel(*(sites[name].cast(pl.Float64).to_numpy() for name in ("events", "expected", "variance")))
+    sides = {
+        f"outside_{name}": [("below", "", "above")[int(side) + 1] for side in found.outside(level)]
+        for name, level in (("95", 0.95), ("998", 0.998))
+    }
+    table = pl.DataFrame([_with_ratio(row) for row in sites.to_dicts()])
+    results.add(
+        "sites",
+        table.with_columns(pl.DataFrame({"shrunken": found.shrunken(), "precision": found.precisions} | sides)),
+        model=model.name,
+    )
+    grid = np.geomspace(found.precisions.min() / 1.3, found.precisions.max() * 1.3, 60)
+    limits = {"precision": grid}
+    for name, level, widened in (("95", 0.95, True), ("998", 0.998, True), ("95_by_chance", 0.95, False)):
+        limits[f"low_{name}"], limits[f"high_{name}"] = found.limits(level, grid, widened)
+    results.add("funnel_limits", pl.DataFrame(limits), model=model.name)
+    left_out = set(treatments_in(results.tested[model.name])) - set(model.input_names)
+    summary = {
+        "inputs": ", ".join(model.input_names),
+        "treatments_left_out": ", ".join(sorted(left_out)),
+        "treatments_adjusted_for": ", ".join(treatments_in(model)),
+        "observed_expected_as_given": float(sites["events"].sum()) / max(float(sites["expected_as_given"].sum()), 1e-9),
+        "between_site_sd": math.sqrt(found.extra_variance),
+    }
+    results.add("site_adjustment", [summary], model=model.name)
+
+
+def _with_ratio(sums: Row) -> Row:
+    ratio = observed_over_expected(sums["events"], sums["n"], sums["expected"])
+    return {name: value for name, value in sums.items() if name != "variance"} | flatten(observed_expected=ratio)
+
+
+def _trend(patients: pl.DataFrame) -> Iterator[Row]:
+    """By year, or over a short span by quarter."""
+    date = pl.col("date")
+    short = patients.select((date.max() - date.min()).dt.total_days()).item() < 3 * 365
+    patients = patients.with_columns(period=date.dt.year() * 10 + (date.dt.quarter() if short else 0))
+    for part in (patients.with_columns(site=pl.lit(EVERY_SITE)), patients.drop_nulls("site")):
+        sums = part.group_by("site", "period").agg(*_SUMS[:3]).sort("site", "period")
+        for row in sums.filter(pl.col("n") >= FEWEST_DESCRIBED).with_columns(pl.col("expected").round(9)).to_dicts():
+            year, quarter = divmod(row["period"], 10)
+            yield _with_ratio(row) | {"period": f"{year} Q{quarter}" if quarter else str(year)}
+
+
+def _w_and_z(sums: Row) -> Row:
+    """W is the survivors beyond those expected, for each 100 patients. Z is that excess in standard errors."""
+    excess = sums["expected"] - sums["events"]
+    return {
+        "site": sums["site"], "n": sums["n"], "survivors": sums["n"] - sums["events"],
+        "expected_survivors": sums["n"] - sums["expected"],
+        "w": 100 * excess / sums["n"], "z": excess / math.sqrt(sums["variance"]),
+    }  # fmt: skip
