@@ -51,4 +51,6 @@ def _pattern(numbers: Floats, ordered: bool) -> bytes:
     if np.nanmin(sample, initial=np.inf) >= np.nanmax(sample, initial=-np.inf):
         sample = numbers
     _, first_seen, ranks = np.unique(sample, return_index=True, return_inverse=True)
-    return bytes((ranks if ordered and len(first_seen) > 2 else first_seen[ranks]).tobytes())
+    if not ordered or len(first_seen) <= 2:
+        return bytes(first_seen[ranks].tobytes())
+    return min(np.unique(sign * sample, return_inverse=True)[1].tobytes() for sign in (1, -1))

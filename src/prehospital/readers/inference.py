@@ -40,6 +40,6 @@ def infer_variable(column: pl.Series, name: str, reading: Reading) -> Variable:
         texts = read_cells(as_text(filled), variable("text"), reading).values.drop_nulls()
         counted = texts.alias("text").value_counts().sort("count", "text")
         commonest_spelling = {fold(text): text for text in counted["text"]}
-        if 0 < len(commonest_spelling) <= MOST_LEVELS:
+        if 0 < len(commonest_spelling) <= min(MOST_LEVELS, max(len(texts) / 3, 4)):  # names hardly repeat
             return variable("levels", tuple(sorted(commonest_spelling.values())))
     return variable("text")

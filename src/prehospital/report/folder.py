@@ -20,11 +20,11 @@ REPORT, RESULTS = "report.html", "results.json"
 
 def check_folder(folder: Path, names: Iterable[str] = (REPORT, RESULTS)) -> None:
     """Refuse a folder in which any of these files is somebody else's, or has been edited."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give --out a folder.")
     ours = _earlier_files(folder)
     for name in names:
         file = folder / name
+        if file.parent.exists() and not file.parent.is_dir():
+            raise InputError(f"{file.parent} is a file, where the results need a folder. Choose another --out.")
         if file.exists() and not (ours if name == RESULTS else file.is_file() and ours.get(name) == _digest(file)):
             whose = "was edited since it was written" if name in ours else "was not written by prehospital"
             raise InputError(f"{file} {whose}. Move it, or choose another --out.")

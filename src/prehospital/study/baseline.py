@@ -8,7 +8,7 @@ import polars as pl
 from prehospital.cohort.cohort import Cohort
 from prehospital.stats.differences import chi_square, mann_whitney
 from prehospital.stats.tally import Tally, tally
-from prehospital.study.results import FEWEST_DESCRIBED, Row
+from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
 from prehospital.variables import VARIABLES, Variable
 
 
@@ -24,11 +24,12 @@ def describe_sets(sets: Mapping[str, Cohort]) -> list[Row]:
     return rows
 
 
-def baseline(cohort: Cohort) -> pl.DataFrame:
+def baseline(cohort: Cohort, results: Results) -> pl.DataFrame:
     """For all patients, and those with and without the event. `n` is the denominator: those with a value."""
     order = {name: position for position, name in enumerate(VARIABLES)}
     variables = sorted(cohort.variables.values(), key=lambda variable: order.get(variable.name, len(order)))
-    described = [v for v in variables if v.is_measure and v.name != cohort.outcome]
+    unfit = {row["name"] for row in results.rows("left_out", kind="column")} - set(VARIABLES)  # identifiers among them
+    described = [v for v in variables if v.is_measure and v.name not in {cohort.outcome, *unfit}]
     return pl.DataFrame([row for v in described for row in _describe(v, cohort)], infer_schema_length=None)
 
 

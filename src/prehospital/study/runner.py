@@ -38,11 +38,11 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Result
     assembly, results = _read(study, data, comparators)
     sets = split_cohort(assembly.cohort, assembly.split, study.seed)
     results.add("sets", describe_sets(sets))
-    for name, cohort in ({"all": assembly.cohort} | (sets if len(sets) > 1 else {})).items():
-        results.add("baseline", baseline(cohort), set=name)
 
     training = sets.get("train") or sets["test"]
     derivations = [with_predictors(d, assembly.unnamed, training, results) for d in assembly.derivations]
+    for name, cohort in ({"all": assembly.cohort} | (sets if len(sets) > 1 else {})).items():
+        results.add("baseline", baseline(cohort, results), set=name)
     inputs = [name for model in assembly.comparators for name in model.input_names]
     if study.imputation.method != "none":
         step("Imputing missing values")
@@ -95,7 +95,7 @@ def _evaluate_all(sets: Mapping[str, Cohort], filling: Filling, results: Results
     cases = filling.to_judge_on(learning.take(learning.event))
     cutoffs = {name: choose_cutoff(model, cases, study.evaluation) for name, model in results.tested.items()}
     if imputed:
-        results.add("baseline_imputed", baseline(filling.training.draw(0)), set="train")
+        results.add("baseline_imputed", baseline(filling.training.draw(0), results), set="train")
     judged = {}
     for name, cohort in sets.items():
         if name == "train":
@@ -105,7 +105,7 @@ def _evaluate_all(sets: Mapping[str, Cohort], filling: Filling, results: Results
         scores = {model.name: score_set(model, filled) for model in results.tested.values()}
         evaluate_set(name, cohort, scores, cutoffs, results)
         if imputed:
-            results.add("baseline_imputed", baseline(filled.completed(0)), set=name)
+            results.add("baseline_imputed", baseline(filled.completed(0), results), set=name)
             evaluate_complete_cases(name, cohort, scores, results)
     test = sets["test"]
     results.add("subgroups", list(subgroup_rows(test, scores, study.evaluation)))

@@ -23,7 +23,7 @@ def finding(results: Results) -> Iterator[Text]:
             clear.append(f"There was clearly {words} {outcome} than expected at {shown}.")
     outside = sum(bool(row["outside_95"]) for row in sites)
     yield Text(
-        " ".join(clear or ["None is beyond the 99.8% limits."])
+        " ".join(clear or ["No site is beyond the 99.8% limits."])
         + f" Outside the 95% limits, where chance would put one site in twenty: {outside} of {len(sites)}."
         + " That is a reason to look closer, not proof of better or worse care." * bool(outside),
         "Sites.",
