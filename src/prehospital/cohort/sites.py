@@ -11,6 +11,7 @@ from prehospital.cohort.exclusions import Flow
 
 COMMUNITY = ":community"
 POOLED = "small sites, pooled"
+MOST_NAMED = 8
 
 
 class Sites(BaseModel):
@@ -29,17 +30,30 @@ class Sites(BaseModel):
 def form_communities(sites: pl.Series, settings: Sites, flow: Flow, notes: list[str]) -> pl.Series:
     """Each record's community. Small sites are pooled rather than set aside if they hold most of the patients."""
     sizes = sites.filter(flow.kept).drop_nulls().value_counts(name="size")
+    if 0 < sizes.height < (named := sites.drop_nulls().unique()).len():
+        lost = named.filter(~named.is_in(sizes["site"].implode()))
+        notes.append(f"The exclusions left no patient at {some_of(lost)}.")
     few = sizes.filter(pl.col("size") < settings.min_patients)
     small, rule = sites.is_in(few["site"].implode()), f"under {settings.min_patients:,} patients"
     if settings.small == "set_aside" and 2 * few["size"].sum() <= flow.remaining:
         if settings.min_patients:
             flow.exclude(f"In a community with {rule}", small)
+        if few.height:
+            notes.append(
+                f"Set aside for having {rule}, and so not compared with the other sites: {some_of(few['site'])}."
+                ' To keep them, set small = "pool" under [sites].'
+            )
         return sites.alias(COMMUNITY)
     if few.height < 2:
         return sites.alias(COMMUNITY)
     why = " Setting them aside would have dropped most of the registry." * (settings.small == "set_aside")
     notes.append(f"The {few.height:,} sites with {rule} were pooled into one community.{why}")
     return sites.set(small.fill_null(False), POOLED).alias(COMMUNITY)
+
+
+def some_of(sites: pl.Series) -> str:
+    """The first few names, and how many more there are."""
+    return ", ".join(sites.sort()[:MOST_NAMED]) + f" and {len(sites) - MOST_NAMED:,} more" * (len(sites) > MOST_NAMED)
 
 
 def by_community(cohort: Cohort) -> Iterator[tuple[str, Cohort]]:

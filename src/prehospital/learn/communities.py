@@ -1,7 +1,7 @@
 """The P-ROSC paper's way with unequal communities: a card for each, and their weighted mean."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -29,11 +29,24 @@ OVERALL = "all, random effects"
 class Community:
     name: str
     training: Cohort
-    cells: Cells
-    points: list[Floats]
-    """Scaled to 100 and not rounded."""
+    fit: BandFit
+    pooled: BandFit
+    """What its own fit leans on where it has few patients."""
     auroc: float
     weight: float
+
+    @property
+    def cells(self) -> Cells:
+        return self.fit.cells
+
+    @property
+    def points(self) -> list[Floats]:
+        return _scaled(self.fit)
+
+    def leaning_on(self, other: BandFit) -> "Community":
+        """As if fitted with another pooled fit, by one Newton step: exactly so for a band that is empty here."""
+        shift = self.fit.covariance @ _prior(other) @ (other.coefficients - self.pooled.coefficients)
+        return replace(self, fit=replace(self.fit, coefficients=self.fit.coefficients + shift), pooled=other)
 
 
 def community_cards(
@@ -47,26 +60,35 @@ def community_cards(
         if min(cells.events.sum(), (cells.sizes - cells.events).sum()) < FEWEST_EVENTS:
             notes.append(f"{name} has too few events for a card of its own, so it has no weight.")
             continue
-        effects = above_lowest(_own_log_odds(cells, pooled))
-        points = [100 * by_band / max(sum(e.max() for e in effects), 1e-12) for by_band in effects]
+        fit = _own_fit(cells, pooled)
+        points = _scaled(fit)
         areas = (auroc(tally(predict(bandings, points, c), c.event)).value for c in (tuning.get(name), training) if c)
         area = next(area for area in areas if area is not None)
-        found.append(
-            Community(name, training, cells, points, area, cells.sizes.sum() ** exponents[0] * area ** exponents[1])
-        )
+        weight = cells.sizes.sum() ** exponents[0] * area ** exponents[1]
+        found.append(Community(name, training, fit, pooled, area, weight))
     return found
 
 
-def _own_log_odds(cells: Cells, pooled: BandFit) -> list[Floats]:
+def _own_fit(cells: Cells, pooled: BandFit) -> BandFit:
     """The pooled log-odds plus this community's departures, each with a standard normal prior.
 
     Every band has a departure, so no reference band is favoured, and one that is empty here keeps its pooled place.
     """
     indicators = [cells.bands[:, [at]] == np.arange(banding.size) for at, banding in enumerate(cells.bandings)]
     design = np.hstack([np.ones((len(cells.sizes), 1)), *indicators])
-    prior = np.diag([1e-6] + [1.0] * (design.shape[1] - 1))
-    fit = fit_logistic(design, cells.events, cells.sizes, offset=design @ pooled.coefficients, penalty=prior)
-    return BandFit(cells, pooled.coefficients + fit.coefficients, fit.covariance, []).log_odds
+    fit = fit_logistic(design, cells.events, cells.sizes, offset=design @ pooled.coefficients, penalty=_prior(pooled))
+    return BandFit(cells, pooled.coefficients + fit.coefficients, fit.covariance, [])
+
+
+def _prior(fit: BandFit) -> Floats:
+    return np.diag([1e-6] + [1.0] * (len(fit.coefficients) - 1))
+
+
+def _scaled(fit: BandFit) -> list[Floats]:
+    """Points that reach 100, not rounded."""
+    effects = above_lowest(fit.log_odds)
+    top = max(sum(by_band.max() for by_band in effects), 1e-12)
+    return [100 * by_band / top for by_band in effects]
 
 
 def weighted_points(communities: Sequence[Community]) -> list[Floats]:
@@ -100,8 +122,8 @@ def leave_one_out(communities: Sequence[Community]) -> pl.DataFrame:
     means = []
     for (card,), own in table.group_by("card", maintain_order=True):
         if (known := own.drop_nulls("auroc_low")).height > 1:
-            variances = ((known["auroc_high"] - known["auroc_low"]) / (2 * Z95)) ** 2
-            mean = random_effects_mean(known["auroc"].to_numpy(), variances.to_numpy())
+            areas, low, high = known.select("auroc", "auroc_low", "auroc_high").to_numpy().T
+            mean = random_effects_mean(areas, (np.maximum(areas - low, high - areas) / Z95) ** 2)  # one end may be cut
             means.append(flatten(site=OVERALL, card=card, n=known["n"].sum(), events=known["events"].sum(), auroc=mean))
     return pl.DataFrame(rows + means, infer_schema_length=None)
 
@@ -109,7 +131,9 @@ def leave_one_out(communities: Sequence[Community]) -> pl.DataFrame:
 def _left_out(community: Community, everyone: Sequence[Community]) -> Iterator[dict[str, object]]:
     others = [other for other in everyone if other is not community]
     cells, patients = Cells.together([other.cells for other in others]), community.training.draw(0)
-    cards = {"weighted": weighted_points(others), "pooled": hundred_points(fit_bands(cells).log_odds)}
+    pooled = fit_bands(cells)
+    weighted = weighted_points([other.leaning_on(pooled) for other in others])  # their first fit saw these patients
+    cards = {"weighted": weighted, "pooled": hundred_points(pooled.log_odds)}
     totals = {card: predict(cells.bandings, points, patients) for card, points in cards.items()}
     for card, points in cards.items():
         counts, line = tally(totals[card], patients.event), fit_risk_line(cells.tally(points))

@@ -1,5 +1,6 @@
 """The figures that compare sites."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
@@ -30,7 +31,7 @@ def funnel(results: Results) -> Figure:
             plot.plot(
                 *columns(rows, "precision", "observed_expected"), marker, color=colour, markersize=4.5, label=label
             )
-    named = [row for row in sites if row["outside_95"] or len(sites) <= MOST_NAMED / 2]
+    named = [row for row in sites if row["outside_95"] or len(sites) <= MOST_NAMED]
     named = sorted(named, key=lambda row: -abs(row["observed_expected"] - 1) * row["precision"] ** 0.5)[:MOST_NAMED]
     for rank, row in enumerate(sorted(named, key=lambda row: row["observed_expected"])):  # by turns below and above
         place, shift = (row["precision"], row["observed_expected"]), (0, 5 if rank % 2 else -11)
@@ -57,20 +58,14 @@ def trend(results: Results, overall: Sequence[Row], sites: Mapping[str, list[Row
     )
     plot.axhline(1, color=GREY, linewidth=0.6)
     plot.fill_between(range(len(periods)), low, high, color=INK, alpha=0.1, linewidth=0)
-    plot.plot(ratios, "o-", color=INK, linewidth=2, label=overall[0]["site"])
-    for position, (site, rows) in enumerate(sites.items()):
-        places = [periods.index(row["period"]) for row in rows]
-        plot.plot(
-            places,
-            *columns(rows, "observed_expected"),
-            marker=".",
-            linewidth=0.9,
-            label=site[:22],
-            **line_style(position),
-        )
+    lines = plot.plot(ratios, "o-", color=INK, linewidth=2)
+    for position, rows in enumerate(sites.values()):
+        known = {row["period"]: row["observed_expected"] for row in rows}
+        own = [known.get(period, math.nan) for period in periods]
+        lines += plot.plot(own, marker=".", linewidth=0.9, **line_style(position))
     every = len(periods) // 10 + 1
     plot.set(xticks=range(0, len(periods), every), xticklabels=periods[::every], ylabel="Observed / expected")
-    plot.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
+    plot.legend(lines, [site[:22] for site in (overall[0]["site"], *sites)], loc="upper left", bbox_to_anchor=(1.02, 1))
     return figure
 
 

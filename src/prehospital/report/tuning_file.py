@@ -21,6 +21,11 @@ _PREAMBLE = f"""\
 # validation AUROC. Judge your edits by that alone: choosing by the test set would spoil it as a test.
 
 """
+_NEW_VALIDATION = """\
+# That run had no validation patients, so this file takes some from the training patients. Even unedited it can then
+# give other points and show a change. Run it once as it is, and judge your edits against that run.
+
+"""
 
 
 def tuning_file(results: Results, folder: Path) -> str | None:
@@ -28,7 +33,7 @@ def tuning_file(results: Results, folder: Path) -> str | None:
     if not any(isinstance(derivation, CardSettings) for derivation in study.derive):
         return None
     settings = study.model_dump(mode="json", exclude_defaults=True, exclude={"derive": True, "data": {"file"}})
-    settings["split"] = {"validation": _VALIDATION} | settings.get("split", {})
+    settings["split"] = settings.get("split", {}) | {"validation": study.split.validation or _VALIDATION}
     if models := study.compare.models:
         settings["compare"]["models"] = [
             os.path.relpath(name, folder) if Path(name).suffix else name for name in models
@@ -40,4 +45,5 @@ def tuning_file(results: Results, folder: Path) -> str | None:
             own | (as_settings(results.tested[derivation.name]) if isinstance(derivation, CardSettings) else {})
         )
     plain = {key: value for key, value in settings.items() if not isinstance(value, dict | list)}
-    return _PREAMBLE + tomlkit.dumps(plain | {"derive": derivations} | {k: v for k, v in settings.items() if v != {}})
+    preamble = _PREAMBLE + _NEW_VALIDATION * (not study.split.validation)
+    return preamble + tomlkit.dumps(plain | {"derive": derivations} | {k: v for k, v in settings.items() if v != {}})

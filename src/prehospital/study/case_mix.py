@@ -14,24 +14,33 @@ def treatments_in(model: Model) -> list[str]:
 
 
 def case_mix_model(training: Cohort, results: Results) -> Model | None:
-    """The chosen model, or else the best of those with a risk that score nearly as many patients as any."""
+    """The chosen model, or else the best of those that score nearly as many patients as any.
+
+    A score without a risk, which is given one here, is taken only if it is chosen or there is no other.
+    """
     settings = results.study.sites
-    rows = [r for r in results.rows("discrimination", set="test") if results.tested[r["model"]].has_risk and r["auroc"]]
+    rows = [row for row in results.rows("discrimination", set="test") if row["auroc"]]
     if settings.model:
         names = [row["model"] for row in rows if row["model"] == settings.model]
         if not names:
             choices = suggest(settings.model, [row["model"] for row in rows])
-            raise InputError(f"Sites cannot be compared by '{settings.model}': the run has no risk from it. {choices}")
+            raise InputError(f"Sites cannot be compared by '{settings.model}': the run did not test it. {choices}")
     else:
-        wide = [row for row in rows if row["n"] >= 0.9 * max(other["n"] for other in rows) and row["auroc"] > 0.5]
+        rows = [row for row in rows if row["auroc"] > 0.5]
+        rows = [row for row in rows if results.tested[row["model"]].has_risk] or rows
+        wide = [row for row in rows if row["n"] >= 0.9 * max(other["n"] for other in rows)]
         names = [row["model"] for row in sorted(wide, key=lambda row: -row["auroc"])]
+    several = training.patients["site"].drop_nulls().n_unique() > 1
+    if not names and several:
+        results.notes.append("Sites were not compared: no model told the test patients apart.")
     for model in (results.tested[name] for name in names):
-        if settings.adjust_for_treatment or not treatments_in(model):
-            return model
+        whole = settings.adjust_for_treatment or not treatments_in(model)
         try:
-            return recalibrate(_without_treatments(model), training)
+            if whole and model.has_risk:
+                return model
+            return recalibrate(model if whole else _without_treatments(model), training)
         except CannotLearn as why:
-            results.notes.append(f"Sites were not compared by {model.name}: {why}.")
+            results.notes += [f"Sites were not compared by {model.name}: {why}."] * several
     return None
 
 

@@ -8,12 +8,14 @@ import polars as pl
 from scipy.special import expit, logit
 
 from prehospital.cohort.imputation import Filled
+from prehospital.cohort.sites import some_of
+from prehospital.learn.recalibration import REJECT_LINE_BELOW
 from prehospital.models import Model
 from prehospital.stats.arrays import Floats, Mask
 from prehospital.stats.calibration import CLIP, observed_over_expected
 from prehospital.stats.estimate import flatten
 from prehospital.stats.funnel import funnel
-from prehospital.stats.monotone import fit_risk_line
+from prehospital.stats.monotone import fit_risk_curve, fit_risk_line
 from prehospital.stats.tally import tally
 from prehospital.study.case_mix import treatments_in
 from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
@@ -28,6 +30,7 @@ _SUMS = (
     pl.col("risk").null_count().alias("unscored"),
     pl.col("event").filter(pl.col("risk").is_null()).sum().alias("unscored_events"),
 )
+_ROUNDED = pl.selectors.float().round(9)  # the last digits of a sum depend on its order
 
 
 def compare_sites(model: Model, sets: Sequence[Filled], results: Results) -> None:
@@ -35,11 +38,17 @@ def compare_sites(model: Model, sets: Sequence[Filled], results: Results) -> Non
         part.recorded.patients.select(pl.selectors.by_name("site", "date", require_all=False)) for part in sets
     )
     event = np.concatenate([part.recorded.event for part in sets])
-    if not (given := _risks(model, sets)).size or np.isnan(given).all():
+    patients = patients.with_columns(event=event, given=pl.Series(_risks(model, sets), nan_to_null=True))
+    # Only the sites that are compared set the standard, or all of them could fall on one side of it.
+    enough = pl.col("site").is_not_null() & (pl.col("given").count().over("site") >= FEWEST_DESCRIBED)
+    compared = patients.select(enough).to_series().to_numpy()
+    if left_out := some_of(patients["site"].filter(~compared).drop_nulls().unique()):
+        few = f"under {FEWEST_DESCRIBED} patients"
+        results.notes.append(f"Not compared with other sites, as {model.name} could score {few} there: {left_out}.")
+    if not compared.any():
         return
-    patients = patients.with_columns(event=event, given=pl.Series(given, nan_to_null=True)).with_columns(
-        risk=pl.Series(_fitted_to_registry(given, event), nan_to_null=True)
-    )
+    risks = _fitted_to_registry(patients["given"].to_numpy(), event, compared)
+    patients = patients.with_columns(risk=pl.Series(risks, nan_to_null=True))
     sites = _by_site(patients, pl.col("given").sum().alias("expected_as_given"))
     if sites.height > 1:
         _add_funnel(model, sites, results)
@@ -55,25 +64,33 @@ def _risks(model: Model, sets: Sequence[Filled]) -> Floats:
     return np.concatenate([risk for part in sets if (risk := score_set(model, part).risk) is not None])
 
 
-def _fitted_to_registry(risks: Floats, event: Mask) -> Floats:
-    """With intercept and slope refitted, so that sites are compared with one another, not with the model's source."""
+def _fitted_to_registry(risks: Floats, event: Mask, compared: Mask) -> Floats:
+    """Refitted, so that sites are compared with one another and not with the model's source.
+
+    Where the log-odds bend, a line would pass a site's case mix off as its quality, so they get a curve.
+    """
     log_odds = logit(risks.clip(CLIP, 1 - CLIP)).round(3)
-    line = fit_risk_line(tally(log_odds, event))
+    counts = tally(log_odds[compared], event[compared])
+    line, curve = fit_risk_line(counts), fit_risk_curve(counts)
+    if curve.p_against_line < REJECT_LINE_BELOW:
+        return np.asarray(expit(np.interp(log_odds, curve.knots, curve.log_odds)))
     return np.asarray(expit(line.intercept + line.slope * log_odds))
 
 
 def _by_site(patients: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
     sums = patients.drop_nulls("site").group_by("site").agg(*_SUMS, *more)
-    return sums.filter(pl.col("n") >= FEWEST_DESCRIBED).sort("site").with_columns(pl.selectors.float().round(9))
+    return sums.filter(pl.col("n") >= FEWEST_DESCRIBED).sort("site").with_columns(_ROUNDED)
 
 
 def _add_funnel(model: Model, sites: pl.DataFrame, results: Results) -> None:
     found = funnel(*(sites[name].cast(pl.Float64).to_numpy() for name in ("events", "expected", "variance")))
+    rules = {"95": (0.95, True), "998": (0.998, True), "95_by_chance": (0.95, False)}
     sides = {
-        f"outside_{name}": [("below", "", "above")[int(side) + 1] for side in found.outside(level)]
-        for name, level in (("95", 0.95), ("998", 0.998))
+        f"outside_{name}": [("below", "", "above")[int(side) + 1] for side in found.outside(*rule)]
+        for name, rule in rules.items()
     }
-    table = pl.DataFrame([_with_ratio(row) for row in sites.to_dicts()])
+    as_given = float(sites["events"].sum()) / max(float(sites["expected_as_given"].sum()), 1e-9)
+    table = pl.DataFrame([_with_ratio(row) for row in sites.drop("expected_as_given").to_dicts()])
     results.add(
         "sites",
         table.with_columns(pl.DataFrame({"shrunken": found.shrunken(), "precision": found.precisions} | sides)),
@@ -81,7 +98,7 @@ def _add_funnel(model: Model, sites: pl.DataFrame, results: Results) -> None:
     )
     grid = np.geomspace(found.precisions.min() / 1.3, found.precisions.max() * 1.3, 60)
     limits = {"precision": grid}
-    for name, level, widened in (("95", 0.95, True), ("998", 0.998, True), ("95_by_chance", 0.95, False)):
+    for name, (level, widened) in rules.items():
         limits[f"low_{name}"], limits[f"high_{name}"] = found.limits(level, grid, widened)
     results.add("funnel_limits", pl.DataFrame(limits), model=model.name)
     left_out = set(treatments_in(results.tested[model.name])) - set(model.input_names)
@@ -89,14 +106,17 @@ def _add_funnel(model: Model, sites: pl.DataFrame, results: Results) -> None:
         "inputs": ", ".join(model.input_names),
         "treatments_left_out": ", ".join(sorted(left_out)),
         "treatments_adjusted_for": ", ".join(treatments_in(model)),
-        "observed_expected_as_given": float(sites["events"].sum()) / max(float(sites["expected_as_given"].sum()), 1e-9),
+        "observed_expected_as_given": as_given if model is results.given.get(model.name) else None,
         "between_site_sd": math.sqrt(found.extra_variance),
     }
     results.add("site_adjustment", [summary], model=model.name)
 
 
 def _with_ratio(sums: Row) -> Row:
-    ratio = observed_over_expected(sums["events"], sums["n"], sums["expected"])
+    """Unequal risks leave less to chance than one shared risk would, so the patients count as that many more."""
+    events, n, expected = sums["events"], sums["n"], sums["expected"]
+    worth = max(expected * (1 - expected / n) / max(sums["variance"], 1e-9), 1)
+    ratio = observed_over_expected(events * worth, n * worth, expected * worth)
     return {name: value for name, value in sums.items() if name != "variance"} | flatten(observed_expected=ratio)
 
 
@@ -106,8 +126,8 @@ def _trend(patients: pl.DataFrame) -> Iterator[Row]:
     short = patients.select((date.max() - date.min()).dt.total_days()).item() < 3 * 365
     patients = patients.with_columns(period=date.dt.year() * 10 + (date.dt.quarter() if short else 0))
     for part in (patients.with_columns(site=pl.lit(EVERY_SITE)), patients.drop_nulls("site")):
-        sums = part.group_by("site", "period").agg(*_SUMS[:3]).sort("site", "period")
-        for row in sums.filter(pl.col("n") >= FEWEST_DESCRIBED).with_columns(pl.col("expected").round(9)).to_dicts():
+        sums = part.group_by("site", "period").agg(*_SUMS[:4]).sort("site", "period")
+        for row in sums.filter(pl.col("n") >= FEWEST_DESCRIBED).with_columns(_ROUNDED).to_dicts():
             year, quarter = divmod(row["period"], 10)
             yield _with_ratio(row) | {"period": f"{year} Q{quarter}" if quarter else str(year)}
 

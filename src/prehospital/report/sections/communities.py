@@ -28,7 +28,7 @@ def blocks(results: Results) -> Iterator[Block]:
                     for row in weights
                 ],
                 note=f"Weights are in proportion to {formula}. The AUROC is from the community's validation patients,"
-                " or from its training patients if it has none.",
+                " or from its training patients if those lack either outcome.",
             )
             heaviest = sorted(weights, key=lambda row: -row["weight"])[:MOST_COLUMNS]
             yield _cards(name, sorted(row["site"] for row in heaviest), results)
@@ -44,13 +44,14 @@ def _cards(name: str, sites: list[str], results: Results) -> Table:
         key = cells[0]["variable"], cells[0]["band"]
         own = [count(cell["points"]) + "*" * (not cell["n"]) for cell in cells]
         lines.append([variable_label(key[0]), key[1], *own, *(count(card.get(key, 0)) for card in combined)])
-    note = "* The community has no patient in this band, which keeps its place from the pooled fit."
+    note = "Where a community has few patients in a band, its points are drawn towards the pooled fit."
+    empty = " * It has none, so the band keeps its pooled place."
     return Table(
         "Points by community",
         ["Variable", "Band", *sites, "Weighted", "Pooled"],
         lines,
         2,
-        note * any("*" in c for line in lines for c in line[2:]),
+        note + empty * any("*" in c for line in lines for c in line[2:]),
     )
 
 
