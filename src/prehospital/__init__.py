@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any
 from prehospital.errors import InputError
 
 if TYPE_CHECKING:
+    from prehospital.verbs.inspection import init, inspect
     from prehospital.verbs.patient import calc, list_models, load_model
     from prehospital.verbs.studies import StudyResult, demo, derive, run_study, validate
     from prehospital.verbs.tables import read, score, simulate
 
 _MODULES = {
+    "inspection": ("init", "inspect"),
     "patient": ("calc", "list_models", "load_model"),
     "tables": ("read", "score", "simulate"),
     "studies": ("StudyResult", "demo", "derive", "run_study", "validate"),
 }
 
 __all__ = [
-    "InputError", "StudyResult", "calc", "demo", "derive", "list_models", "load_model", "read", "run_study",
-    "score", "simulate", "validate",
+    "InputError", "StudyResult", "calc", "demo", "derive", "init", "inspect", "list_models", "load_model",
+    "read", "run_study", "score", "simulate", "validate",
 ]  # fmt: skip
 
 

@@ -52,6 +52,12 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         draft.replace(path)
 
 
+def write_text(text: str, path: Path) -> None:
+    with staging(path.parent) as scratch:
+        (scratch / path.name).write_text(text, encoding="utf-8")
+        (scratch / path.name).replace(path)
+
+
 def write_csv(table: pl.DataFrame, target: Path | IO[bytes]) -> None:
     """CSV in which no cell or header can run as a spreadsheet formula."""
     _refuse_complex_columns(table)

@@ -6,9 +6,11 @@ import random
 import polars as pl
 import pytest
 
+import prehospital
 from prehospital.errors import InputError
 from prehospital.readers import delimited, regularity
 from prehospital.readers.delimited import read_delimited
+from prehospital.readers.files import File
 
 CLEAN = "id,site,spo2\n00123,Zürich, 95% \n2,NA,\n"
 TABLE = {"id": ["00123", "2"], "site": ["Zürich", "NA"], "spo2": [" 95% ", None]}
@@ -19,7 +21,7 @@ def read(tmp_path):
     def read(content, encoding=None):
         path = tmp_path / "runs [1].csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        frame = read_delimited(path, encoding)
+        frame = read_delimited(File(path), encoding)
         assert set(frame.dtypes) == {pl.String}
         return frame.to_dict(as_series=False)
 
@@ -151,9 +153,9 @@ def test_faults_name_file_and_place(read, content, message):
 
 def test_missing_file_and_folder(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
-        read_delimited(tmp_path / "none.csv")
+        prehospital.read(tmp_path / "none.csv")
     with pytest.raises(InputError, match="is a folder"):
-        read_delimited(tmp_path)
+        prehospital.read(tmp_path)
 
 
 def test_encoding_override(read):

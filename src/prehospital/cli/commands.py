@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option, Typer
 
 import prehospital
 from prehospital.cli import display
+from prehospital.cli.inspection import init, inspect
 from prehospital.cli.options import (
     Codes,
     Columns,
@@ -166,6 +167,10 @@ def study(
     with showing_progress():
         result = prehospital.run_study(study, file, out=out, seed=seed, **options)
     print(result, result.report, sep="\n")
+
+
+app.command()(inspect)
+app.command()(init)
 
 
 @app.command()

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 _READING = "Reading the file"
 
-File = Annotated[Path, Argument(metavar="FILE", help="A CSV or Parquet table, a row for each patient.")]
+_FILE_HELP = "A table of patients, a registry's export or folder, or - for standard input."
+
+File = Annotated[Path, Argument(metavar="FILE", help=_FILE_HELP)]
+Files = Annotated[list[Path], Argument(metavar="FILE...", help=f"{_FILE_HELP} Several are read as one.")]
 Folder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where the report and results go.")]
 Outcome = Annotated[str, Option(metavar="COL", help="The yes/no column to predict.")]
 Site = Annotated[str | None, Option(metavar="COL", help="The column that names the agency or community.")]
@@ -48,6 +51,11 @@ DateOrder = Annotated[
     str | None,
     Option(metavar="dmy|mdy", help="How to read a date like 03/04/2020.", rich_help_panel=_READING),
 ]
+Decimal = Annotated[
+    str | None,
+    Option(metavar="point|comma", help="The decimal mark, for a number like 1,234.", rich_help_panel=_READING),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet.", rich_help_panel=_READING)]
 
 
 def pairs(given: Sequence[str] | None, form: str) -> dict[str, str]:
@@ -73,6 +81,8 @@ def reading(
     missing: list[str] | None,
     encoding: str | None,
     date_order: str | None,
+    decimal: str | None = None,
+    sheet: str | None = None,
 ) -> "ReadingOptions":
     """Only what was given, so that a study file's other settings stand."""
     meanings: dict[str, dict[str, str]] = {}
@@ -88,4 +98,8 @@ def reading(
         options["encoding"] = encoding
     if date_order:
         options["date_order"] = date_order
+    if decimal:
+        options["decimal"] = decimal
+    if sheet:
+        options["sheet"] = sheet
     return options

@@ -8,6 +8,7 @@ import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.readers.dates import parse_dates
+from prehospital.readers.grouping import without_grouping
 from prehospital.readers.mapping import unit_factor
 from prehospital.readers.settings import Reading
 from prehospital.variables import Value, Variable, fold
@@ -32,7 +33,7 @@ def read_cells(column: pl.Series, variable: Variable, reading: Reading) -> Cells
     if column.dtype == _dtype(variable) == pl.Boolean and not codes:
         return _faultless(column)
     if variable.kind == "number":
-        return _numbers(column, variable, codes)
+        return _numbers(column, variable, codes, reading.decimal)
     texts = as_text(column)
     if variable.kind != "date":
         return _parse_distinct(texts, variable, codes)
@@ -75,13 +76,19 @@ def _with_lost_as_unreadable(values: pl.Series, before: Cells) -> Cells:
     return Cells(values, before.faults.set(before.values.is_not_null() & values.is_null(), Fault.unreadable.value))
 
 
-def _numbers(column: pl.Series, variable: Variable, codes: Codes) -> Cells:
+def _numbers(column: pl.Series, variable: Variable, codes: Codes, decimal: str | None) -> Cells:
+    if variable.clock and column.dtype == pl.Duration:
+        return _faultless(column.dt.total_milliseconds() / 60_000)
     if not column.dtype.is_numeric() or column.dtype == pl.Float32:  # through text, 89.9 stays 89.9
         column = as_text(column)
+    factor = unit_factor(variable, column.name)
     numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
+    could_be_grouped = column.dtype == pl.String and variable.maximum >= 1000 * factor
+    if could_be_grouped and (decimal or numbers.null_count() > column.null_count()):
+        column = without_grouping(column, decimal)
+        numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
     if coded := [number for code in codes if (number := _as_number(code)) is not None]:
         numbers = numbers.set(numbers.is_in(coded).fill_null(False), None)
-    factor = unit_factor(variable, column.name)
     numbers = numbers if factor == 1 else (numbers * factor).round(9)
     if numbers.null_count() == column.null_count():
         return _faultless(numbers)
@@ -103,6 +110,8 @@ def _parse_distinct(texts: pl.Series, variable: Variable, codes: Codes, factor: 
             faults[text] = Fault.unreadable.value
         if fold(text) in variable.untestable:
             faults[text] = Fault.not_testable.value
+        elif variable.bound(text) is not None and code not in codes:
+            faults[text] = Fault.open_ended.value
     if variable.kind == "yes_no" and "1" not in codes and (twos := [t for t in faults if _code_key(t) == "2"]):
         noes = [text for text, value in meanings.items() if value is False]
         if texts.is_in(twos).sum() > texts.is_in(noes).sum():  # coded 1 and 2: either could be yes

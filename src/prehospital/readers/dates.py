@@ -22,6 +22,10 @@ _MONTHS = {name[:n]: i for i, name in enumerate(_MONTH_NAMES.split(), 1) for n i
 _ZONE = r"(?:\s*(?:z|utc|[a-z]{1,3}t)\b)?(?:\s*[+-]\d\d(?::?\d\d)?\b)?"
 _CLOCK = rf"(?:^|t|[\s,:_]+(?:at\s+)?)\d\d?[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\.?)?{_ZONE}"
 _BARE_CLOCK = rf"^(\d{{8}}|\d+[-/.]\w+[-/.]\d+)[t\s]+\d\d?(?:\.?\d\d){{0,2}}(?:\s*[ap]m)?{_ZONE}$"
+_TIME_OF_DAY = (
+    r"(?:[t\s,_]|\d{4}:)(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))?"
+    r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|(?<sign>[+-])(?<zone_hours>\d\d):?(?<zone_minutes>\d\d)?)?$"
+)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*")
 
 
@@ -33,7 +37,7 @@ def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.Series:
     """
     # Distinct timestamps share few days, so the time goes before anything is parsed.
     cell = pl.first()
-    iso = cell.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]")
+    iso = cell.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9][^?]*$")
     cells = texts.to_frame().select(pl.when(iso).then(cell.str.head(10)).otherwise(cell)).to_series()
     distinct = cells.drop_nulls().unique()
     days = (
@@ -47,6 +51,23 @@ def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.Series:
     side = 1 if _decide_order(texts.name, readings, order) == "mdy" else 0
     dates = days.replace_strict({day: both[side] for day, both in readings.items()}, return_dtype=pl.Date)
     return cells.replace_strict(distinct, dates, default=None, return_dtype=pl.Date).cast(pl.Date)
+
+
+def parse_moments(texts: pl.Series, order: DateOrder | None = None) -> pl.Series:
+    """The seconds since 1970 of each date and time, or null. With an offset, such as -04:00, they are in UTC."""
+    clock = texts.str.to_lowercase().str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    hour, minute, second, zone_hours, zone_minutes = (
+        pl.col(name).cast(pl.Float64, strict=False)
+        for name in ("hour", "minute", "second", "zone_hours", "zone_minutes")
+    )
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "p"))
+    offset = (zone_hours * 60 + zone_minutes.fill_null(0)) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    days = pl.lit(parse_dates(texts, order).cast(pl.Float64))
+    moments = clock.select(((days * 24 + hour) * 60 + minute - offset.fill_null(0)) * 60 + second.fill_null(0))
+    if lost := texts.count() - moments.to_series().count():
+        example = texts.filter(moments.to_series().is_null()).drop_nulls()[0]
+        notify(f"Column '{texts.name}': {lost:,} cell(s) are not a date and a time, such as {example[:40]!r}.")
+    return moments.to_series()
 
 
 def _decide_order(

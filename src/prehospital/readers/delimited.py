@@ -3,64 +3,37 @@
 Polars reads a regular file. Any other goes through the csv module, which reads it or names the faulty line.
 """
 
-import csv
-import io
 import math
 import re
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import islice
 from mmap import mmap
-from pathlib import Path
 
 import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.notices import notify
+from prehospital.readers import limits
 from prehospital.readers.encoding import read_utf8
+from prehospital.readers.files import File
 from prehospital.readers.header import find_header
-from prehospital.readers.regularity import survey
+from prehospital.readers.regularity import Irregular, survey
+from prehospital.readers.rows import BOM, Header, Text, checked_rows, is_blank, repeats, split_rows
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
 _BATCH_ROWS = 20_000
-_BOM = "\ufeff"
+_SUSPECT_ROWS = 200_000
+
+Keep = Callable[[str], bool]
 
 
-@dataclass(frozen=True)
-class _Text:
-    path: Path
-    data: bytes | mmap  # UTF-8
-
-    def lines(self) -> Iterator[str]:
-        stream = self.path.open("rb") if isinstance(self.data, mmap) else io.BytesIO(self.data)
-        with io.TextIOWrapper(stream, "utf-8-sig", newline="") as file:
-            yield from file
-
-    def fault(self, line: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {problem}")
-
-
-@dataclass(frozen=True)
-class _Header:
-    line: int
-    names: list[str]
-    separator: str
-    titles: list[str]
-    fit: float  # the share of the sampled rows, from here down, that are as wide
-
-    @property
-    def schema(self) -> pl.Schema:
-        """Columns go by position until the end, since names may be empty."""
-        return pl.Schema({str(i): pl.String for i in range(len(self.names))})
-
-
-def read_delimited(path: Path, encoding: str | None = None) -> pl.DataFrame:
+def read_delimited(file: File, encoding: str | None = None, keep: Keep | None = None) -> pl.DataFrame:
     """Read a comma, semicolon, tab or pipe separated file. Every column is text; an empty cell is null."""
-    text = _Text(path, read_utf8(path, encoding))
+    text = Text(file, read_utf8(file, encoding))
     header = _choose_header(text)
     if repeated := [name for name, count in Counter(header.names).items() if count > 1 and name.strip()]:
         raise text.fault(
@@ -70,32 +43,34 @@ def read_delimited(path: Path, encoding: str | None = None) -> pl.DataFrame:
     if header.titles:
         shown = ", ".join(repr(title[:80]) for title in header.titles[:5])
         more = f" and {len(header.titles) - 5} more" if len(header.titles) > 5 else ""
-        notify(f"{path}: the header is on line {header.line}. Skipped above it: {shown}{more}.")
-    frame = _read_quickly(text, header)
+        notify(f"{file}: the header is on line {header.line}. Skipped above it: {shown}{more}.")
+    kept = [str(i) for i, name in enumerate(header.names) if keep is None or keep(name)] or ["0"]
+    frame = _read_quickly(text, header, kept)
     if frame is None:
-        frame = _read_carefully(text, header)
-    return _name_columns(text, header, _drop_total(path, frame))
+        frame = _read_carefully(text, header, kept)
+    return _name_columns(text, header, _drop_total(file, frame))
 
 
-def _choose_header(text: _Text) -> _Header:
+def _choose_header(text: Text) -> Header:
     declared = re.fullmatch(r'"?sep=([^\w"])"?[,;\t|]*\s*', next(text.lines(), ""), re.IGNORECASE)
     separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
-    headers: list[_Header] = []
-    fault = InputError(f"{text.path} is empty. It needs a header line, then a line for each patient.")
+    headers: list[Header] = []
+    fault = InputError(f"{text.file} is empty. It needs a header line, then a line for each patient.")
     for separator in separators:
         sample: dict[int, list[str]] = {}
         try:
-            filled = (row for row in _rows(text, separator, 2 if declared else 1) if not _is_blank(row[1]))
+            filled = (row for row in split_rows(text, separator, 2 if declared else 1) if not is_blank(row[1]))
             sample.update(islice(filled, _SAMPLE_ROWS))
         except InputError as error:  # perhaps only the wrong separator; if not, the full read meets it again
             fault = error
         if not sample:
             continue
         rows = list(sample.values())
+        limits.require_width(text.file, min(map(len, rows[-3:])))
         index = find_header(rows)
         titles = [separator.join(row).strip(separator) for row in rows[:index]]
         fit = sum(len(row) == len(rows[index]) for row in rows[index:]) / len(rows[index:])
-        headers.append(_Header(list(sample)[index], rows[index], separator, titles, fit))
+        headers.append(Header(list(sample)[index], rows[index], separator, titles, fit))
     best = max(headers, key=_plausibility, default=None)
     # One column needs every separator's consent: under another, the header may be blank or misquoted.
     if best is None or (len(best.names) == 1 and len(headers) < len(separators)):
@@ -103,14 +78,14 @@ def _choose_header(text: _Text) -> _Header:
     return best
 
 
-def _plausibility(header: _Header) -> tuple[float, ...]:
+def _plausibility(header: Header) -> tuple[float, ...]:
     if len(header.names) == 1:
         return 0, header.fit <= 0.5  # if a separator splits most rows, the header is at fault
     # Decimal commas can cut a row into one piece more than its real separator does.
     return 1, header.fit, -header.line, len(header.names) - 1.5 * (header.separator == ",")
 
 
-def _read_quickly(text: _Text, header: _Header) -> pl.DataFrame | None:
+def _read_quickly(text: Text, header: Header, kept: list[str]) -> pl.DataFrame | None:
     """The rows as Polars reads them, or None unless they are certainly right."""
     width = len(header.names)
     above = "".join(islice(text.lines(), header.line - 1))
@@ -120,23 +95,34 @@ def _read_quickly(text: _Text, header: _Header) -> pl.DataFrame | None:
     with ThreadPoolExecutor(1) as pool:
         surveying = pool.submit(survey, text.data, start, header.separator, width)
         try:
-            frame = pl.read_csv(
-                text.path.absolute() if isinstance(text.data, mmap) else text.data,
-                separator=header.separator,
-                skip_lines=header.line - 1,
-                has_header=False,
-                schema=header.schema,
-                glob=False,
-            ).slice(1)
+            frame = (
+                pl.scan_csv(
+                    text.file.path.absolute() if isinstance(text.data, mmap) else text.data,
+                    separator=header.separator,
+                    skip_lines=header.line - 1,
+                    has_header=False,
+                    schema=header.schema,
+                    glob=False,
+                )
+                .select(kept)
+                .collect()
+                .slice(1)
+            )
         except (pl.exceptions.PolarsError, OSError):
-            return None
-    if not (regular := surveying.result()):
+            frame = None
+    if isinstance(regular := surveying.result(), Irregular):
+        if regular.sound_until > start:  # a faulty line is named without reading all the rows above it
+            deque(islice(checked_rows(text, header, regular.sound_until), _SUSPECT_ROWS), 0)
+        return None
+    if frame is None:
         return None
     if regular.empty_cells:
         frame = _empty_to_null(frame)
-    named = next(str(i) for i, name in enumerate(header.names) if name.strip())
-    suspects = frame.filter(pl.col(named).is_in([*header.names, _BOM + header.names[0]]))
-    if any(_repeats([cell or "" for cell in row], header) for row in suspects.iter_rows()):
+    named = next((i for i in kept if header.names[int(i)].strip()), kept[0])
+    suspects = frame.filter(pl.col(named).is_in([*header.names, BOM + header.names[0]]))
+    if suspects.height and (
+        len(kept) < width or any(repeats([cell or "" for cell in row], header) for row in suspects.iter_rows())
+    ):
         return None
     frame = _drop_blank_rows(frame)
     if regular.line_breaks:
@@ -159,101 +145,33 @@ def _drop_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(~blank.scatter(rows, spaces.to_series()))
 
 
-def _read_carefully(text: _Text, header: _Header) -> pl.DataFrame:
-    rows = _checked_rows(text, header)
-    batches = [pl.DataFrame(schema=header.schema)]
+def _read_carefully(text: Text, header: Header, kept: list[str]) -> pl.DataFrame:
+    rows = checked_rows(text, header)
+    batches = [pl.DataFrame(schema=header.schema).select(kept)]
     while batch := list(islice(rows, _BATCH_ROWS)):
-        batches.append(_empty_to_null(pl.DataFrame(batch, header.schema, orient="row")))
+        columns = {i: pl.Series([row[at] for row in batch], dtype=pl.String) for i in kept for at in [int(i)]}
+        batches.append(_empty_to_null(pl.DataFrame(columns)))
     frame = pl.concat(batches)
     _report_swallowed_rows(text, header, frame)
     return frame
 
 
-def _checked_rows(text: _Text, header: _Header) -> Iterator[list[str]]:
-    width = len(header.names)
-    gap = 0  # in one column, an empty line between patients is a patient whose value is missing
-    for line, row in islice(_rows(text, header.separator, header.line), 1, None):
-        if width == 1 and not row:
-            gap += 1
-        elif len(row) == width == 1 or not _is_blank(row):
-            if len(row) != width:
-                remedy = (
-                    f"Put double quotes around any cell that holds {header.separator!r}, "
-                    "and check that the header names every column and has no title above it."
-                    if len(row) > width
-                    else "If the file was cut short, export it again; if not, complete or delete the line."
-                )
-                cells = f"{len(row)} cell{'s' * (len(row) != 1)}"
-                raise text.fault(line, f"{cells}, but the header on line {header.line} has {width}. {remedy}")
-            if _repeats(row, header):
-                raise text.fault(line, "the header appears again, as when files are joined. Delete this line.")
-            if gap:
-                yield from [[""]] * gap
-                gap = 0
-            yield row
-    if gap:
-        notify(f"{text.path}: ignored {gap} empty line{'s' * (gap != 1)} at the end of its only column.")
-
-
-def _rows(text: _Text, separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line that it starts on."""
-    last = ""
-    reader = csv.reader(
-        ((last := raw) for raw in islice(text.lines(), first_line - 1, None)),
-        delimiter=separator,
-        strict=True,
-    )
-    while True:
-        line = first_line + reader.line_num
-        try:
-            row: list[str] | None = next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            row = _split_misquoted(last, separator) if first_line + reader.line_num == line + 1 else None
-        if row is None:
-            raise text.fault(
-                line,
-                'a quote (") opens a cell and is not closed. Close or remove it, and double any quote inside '
-                "a quoted cell. If the file was cut short, export it again.",
-            )
-        yield line, row
-
-
-def _split_misquoted(line: str, separator: str) -> list[str] | None:
-    """Split a line with a cell such as `"Big" Jim`, which stays as typed. None if a quote is left open."""
-    mark = re.escape(separator)
-    cells = re.findall(rf'(?:"((?:[^"]|"")*)"|([^{mark}]*)){mark}', line.rstrip("\r\n") + separator)
-    if any(bare.startswith('"') and bare.count('"') == 1 for _, bare in cells):
-        return None
-    return [quoted.replace('""', '"') or bare for quoted, bare in cells]
-
-
-def _is_blank(row: list[str]) -> bool:
-    return not any(map(str.strip, row))
-
-
-def _repeats(row: list[str], header: _Header) -> bool:
-    """Whether the row is the header again, in any order."""
-    first = row[0].removeprefix(_BOM)
-    return first in header.names and sorted([first, *row[1:]]) == sorted(header.names)
-
-
-def _report_swallowed_rows(text: _Text, header: _Header, frame: pl.DataFrame) -> None:
+def _report_swallowed_rows(text: Text, header: Header, frame: pl.DataFrame) -> None:
     """Two stray quotes in a column, such as ditto marks, make valid CSV with the rows between in one cell."""
-    for column, name in zip(frame, header.names, strict=True):
-        cells = column.filter(column.str.len_bytes() >= frame.width)
+    width = len(header.names)
+    for column, name in _with_names(frame, header):
+        cells = column.filter(column.str.len_bytes() >= width)
         breaks = cells.str.count_matches(r"[\r\n]+")
         separators = cells.str.count_matches(header.separator, literal=True)
-        cells = cells.filter((breaks > 0) & (separators == breaks * (frame.width - 1)))
+        cells = cells.filter((breaks > 0) & (separators == breaks * (width - 1)))
         if len(cells):
             notify(
-                f"{text.path}: {len(cells)} quoted cell(s) of {name!r} seem to hold whole rows, such as "
+                f"{text.file}: {len(cells)} quoted cell(s) of {name!r} seem to hold whole rows, such as "
                 f"{cells[0][:80]!r}. If so, those patients are left out: remove the stray quotes."
             )
 
 
-def _drop_total(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
+def _drop_total(file: File, frame: pl.DataFrame) -> pl.DataFrame:
     """A spreadsheet's last row of sums is not a patient."""
     last = " ".join(cell for row in frame.tail(1).rows() for cell in row if cell)
     if not re.fullmatch(r"\s*(grand )?(totals?|sum):? [\d\s.,%-]+", last, re.IGNORECASE):
@@ -261,15 +179,19 @@ def _drop_total(path: Path, frame: pl.DataFrame) -> pl.DataFrame:
     numbers = [column.str.replace(",", ".").cast(pl.Float64, strict=False) for column in frame]
     if not any(n[:-1].count() > 1 and n[-1] and math.isclose(n[:-1].sum(), n[-1]) for n in numbers):
         return frame
-    notify(f"{path}: skipped the last row, which holds totals: {last[:80]!r}.")
+    notify(f"{file}: skipped the last row, which holds totals: {last[:80]!r}.")
     return frame.head(-1)
 
 
-def _name_columns(text: _Text, header: _Header, frame: pl.DataFrame) -> pl.DataFrame:
+def _with_names(frame: pl.DataFrame, header: Header) -> list[tuple[pl.Series, str]]:
+    return [(column, header.names[int(column.name)]) for column in frame]
+
+
+def _name_columns(text: Text, header: Header, frame: pl.DataFrame) -> pl.DataFrame:
     """Give the columns their names, and drop those with neither a name nor a value."""
     kept = {
         column.name: name
-        for column, name in zip(frame, header.names, strict=True)
+        for column, name in _with_names(frame, header)
         if name.strip() or column.null_count() < frame.height
     }
     unnamed = [str(int(position) + 1) for position, name in kept.items() if not name.strip()]

@@ -1,20 +1,20 @@
 """A text file becomes UTF-8 bytes."""
 
-from mmap import ACCESS_READ, mmap
-from pathlib import Path
+from mmap import mmap
 
 import charset_normalizer
 import numpy as np
 
 from prehospital.errors import InputError
 from prehospital.notices import notify
+from prehospital.readers.files import File
 
 _BLOCK = 1 << 18
 
 
-def read_utf8(path: Path, encoding: str | None = None) -> bytes | mmap:
+def read_utf8(file: File, encoding: str | None = None) -> bytes | mmap:
     """The file's text as UTF-8. A file that is UTF-8 already is mapped, not copied."""
-    data = _open(path)
+    data = file.content()
     if encoding is None and _is_utf8(data):
         return data
     match = None
@@ -22,29 +22,15 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes | mmap:
         match = charset_normalizer.from_bytes(data[:], cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
         text = str(match) if match else None
     else:
-        text = _decode(path, data, encoding)
+        text = _decode(file, data, encoding)
     if text is None or "\0" in text:
         raise InputError(
-            f"{path} is a binary file, or is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
+            f"{file} is a binary file, or is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
             "Save it as CSV in UTF-8, or name its encoding with --encoding."
         )
     if match and not match.bom:
-        notify(f"{path} is not UTF-8 and was read as {match.encoding}. If letters look wrong, set --encoding.")
+        notify(f"{file} is not UTF-8 and was read as {match.encoding}. If letters look wrong, set --encoding.")
     return text.encode()
-
-
-def _open(path: Path) -> bytes | mmap:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file inside it.")
-    try:
-        with path.open("rb") as file:
-            # Pipes and empty files cannot be mapped.
-            mappable = path.is_file() and path.stat().st_size
-            return mmap(file.fileno(), 0, access=ACCESS_READ) if mappable else file.read()
-    except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path and permissions.") from None
 
 
 def _is_utf8(data: bytes | mmap) -> bool:
@@ -61,11 +47,11 @@ def _is_utf8(data: bytes | mmap) -> bool:
     return True
 
 
-def _decode(path: Path, data: bytes | mmap, encoding: str) -> str:
+def _decode(file: File, data: bytes | mmap, encoding: str) -> str:
     try:
         return str(data, encoding)
     except LookupError:
         raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16 or cp1252.") from None
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
-        raise InputError(f"{path}, line {line}: the text is not {encoding}. Try another --encoding.") from None
+        raise InputError(f"{file}, line {line}: the text is not {encoding}. Try another --encoding.") from None

@@ -14,6 +14,7 @@ _CONSEQUENCES = {
     Fault.impossible: "are impossible, and count as missing",
     Fault.contradictory: "contradict the rest of the GCS, and count as missing",
     Fault.without_verbal: "leave out the verbal score, and are scored as recorded and flagged",
+    Fault.open_ended: "give only a limit, and are read as the nearest whole value and flagged",
 }
 
 
@@ -33,14 +34,18 @@ class ColumnReport:
     contradictory: int
 
 
-def judge(checked: pl.DataFrame, variable: Variable, typed: pl.Series, source: str) -> tuple[ColumnReport, list[str]]:
-    """A column's report, and a notice for each kind of fault. A column that is mostly faults is unusable."""
+def judge(
+    checked: pl.DataFrame, variable: Variable, typed: pl.Series, source: str, tolerated: int = 0
+) -> tuple[ColumnReport, list[str]]:
+    """A column's report, and a notice for each kind of fault. A column that is mostly faults, and has more than the
+    `tolerated` number, is unusable.
+    """
     name, faults = variable.name, checked.get_column(fault_column(variable.name))
     rows = {fault: (faults == fault.value).arg_true() for fault in _CONSEQUENCES if faults.count()}
     rows = {fault: found for fault, found in rows.items() if len(found)}
     unreadable, impossible, contradictory = (len(rows.get(fault, ())) for fault in list(_CONSEQUENCES)[:3])
     known = int((checked.get_column(name).is_not_null() & (faults.fill_null(9) > Fault.contradictory.value)).sum())
-    if unreadable + impossible > known + contradictory:
+    if unreadable + impossible > max(known + contradictory, tolerated):
         worst = rows[Fault.unreadable if unreadable > impossible else Fault.impossible]
         raise UnusableColumn(
             f"{source}: column '{typed.name}' cannot be read as {name}: {unreadable + impossible:,} of its"

@@ -29,13 +29,12 @@ def infer_variable(column: pl.Series, name: str, reading: Reading) -> Variable:
     few = sample.n_unique() <= 4 * MOST_LEVELS
     if few and share_readable(sample, "yes_no") == 1 == share_readable(filled.unique(), "yes_no"):
         return variable("yes_no")
-    if share_readable(sample, "number") >= 0.9:
-        return variable("number")
-    try:
-        if share_readable(sample, "date") >= 0.9:
-            return variable("date")
-    except InputError:  # dates still, though their order is in doubt
-        return variable("date")
+    for kind in ("number", "date"):
+        try:
+            if share_readable(sample, kind) >= 0.9:
+                return variable(kind)
+        except InputError:  # of that kind still, though the decimal mark or the order is in doubt
+            return variable(kind)
     if few:
         texts = read_cells(as_text(filled), variable("text"), reading).values.drop_nulls()
         counted = texts.alias("text").value_counts().sort("count", "text")

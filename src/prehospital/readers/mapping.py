@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
-from prehospital.variables import Variable, fold
+from prehospital.variables import VARIABLES, Variable, fold
 
 _NAME_AND_UNIT = re.compile(r"(.+?) ?[(\[] ?(.+?) ?[)\]]|(.+?),? (?:in )?(\S+)")
 
@@ -11,6 +12,17 @@ _NAME_AND_UNIT = re.compile(r"(.+?) ?[(\[] ?(.+?) ?[)\]]|(.+?),? (?:in )?(\S+)")
 def fitting_headers(variable: Variable, headers: Sequence[str]) -> list[str]:
     names = {_key(name) for name in (variable.name, variable.label, *variable.headers)}
     return [header for header in headers if {_key(header), _key(_split_unit(header, variable)[0])} & names]
+
+
+def number_in(header: str) -> Variable | None:
+    """The numeric variable that a header names, if any."""
+    return _numbers_by_name().get(_key(header))
+
+
+@cache
+def _numbers_by_name() -> dict[str, Variable]:
+    numbers = [variable for variable in VARIABLES.values() if variable.kind == "number"]
+    return {_key(name): v for v in numbers for name in (v.name, v.label, *v.headers)}
 
 
 def unit_headers(variable: Variable, header: str, headers: Sequence[str]) -> list[str]:

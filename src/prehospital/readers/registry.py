@@ -13,6 +13,7 @@ from prehospital.notices import notify
 from prehospital.readers.cells import Cells, in_row_units, read_cells
 from prehospital.readers.faults import ColumnReport, UnusableColumn, judge
 from prehospital.readers.inference import infer_variable
+from prehospital.readers.layouts import KEY
 from prehospital.readers.mapping import fitting_headers, unit_headers
 from prehospital.readers.settings import Reading
 from prehospital.readers.sources import Data, load, path_of
@@ -21,19 +22,24 @@ from prehospital.variables import VARIABLES, Variable, gcs
 from prehospital.variables.checks import check_ranges, fault_column, reconcile_gcs
 
 _fitting = lru_cache(maxsize=256)(fitting_headers)
+_FAULTS_IN_AN_EXPORT = 10  # its layout says what a column holds, so a few records' mistakes cast no doubt on that
 
 
 class Registry:
     def __init__(self, data: Data, reading: Reading | None = None) -> None:
         self.reading = reading = reading or Reading()
+        self.source = source = load(data, reading)
+        self.name, self.table, self.layout = source.name, source.table, source.layout
+        self.paths = [file.path for file in source.files if file.piped is None]
+        """The files on disk that were read."""
         self.path = path_of(data)
-        self.name = str(self.path or "The table")
-        self.table = load(data, reading.encoding)
         self.reports: dict[str, ColumnReport] = {}
         self._computed: dict[str, pl.Series] = {}
         self._read: dict[tuple[object, ...], pl.DataFrame] = {}
         self._said: set[str] = set()
         self._mapped = {name: header and self.find(header) for name, header in reading.columns.items()}
+        decoded = [name for name in VARIABLES if self.layout and name in self.table]
+        self._mapped = {name: name for name in decoded} | self._mapped
         for name, sql in reading.computed.items():
             self._computed[name] = self.evaluate(sql, defining=name).alias(name)
             self._read.clear()
@@ -41,6 +47,9 @@ class Registry:
     @property
     def headers(self) -> list[str]:
         return list(dict.fromkeys([*self.table.columns, *self._computed]))
+
+    def sha256(self) -> str:
+        return self.source.sha256()
 
     def find(self, header: str) -> str:
         """The column that a user means by this header."""
@@ -96,6 +105,14 @@ class Registry:
             return False
         return True
 
+    def problem_with(self, variable: Variable) -> str | None:
+        """Why this variable's own column cannot be used, if it cannot."""
+        try:
+            self._values(variable)
+        except InputError as error:
+            return str(error).removeprefix(f"{self.name}: ")
+        return None
+
     def is_simulated(self) -> bool:
         marker = Variable("simulated", "Simulated", "yes_no")
         return any(read_cells(self._column(h), marker, Reading()).values.any() for h in self.candidates(marker))
@@ -125,6 +142,18 @@ class Registry:
         if exam := [read.pop(name) for name in gcs.NAMES if name in read]:
             read["gcs"] = self._reconciled(pl.concat(exam, how="horizontal"))
         return pl.DataFrame([column for frame in read.values() for column in frame], height=self.table.height)
+
+    def as_read(self) -> pl.DataFrame:
+        """An export's key and checked variables. One that cannot be read is left out, with a notice."""
+        columns: dict[str, pl.Series] = {}
+        for name, variable in VARIABLES.items():
+            try:
+                if self.has(variable):
+                    columns[name] = self.patients([variable], [name])[name]
+            except InputError as error:
+                self._say(f"Left unread: {error}")
+        marker = [header for header in self.table.columns if header.lower() == "simulated"]
+        return pl.DataFrame({KEY: self.table[KEY], **columns}).hstack(self.table.select(marker).get_columns())
 
     def evaluate(self, sql: str, defining: str = "") -> pl.Series:
         """An SQL expression for every row. In its own definition, a variable is not yet checked."""
@@ -197,7 +226,8 @@ class Registry:
         return self._read[key]
 
     def _judged(self, frame: pl.DataFrame, variable: Variable) -> pl.DataFrame:
-        self.reports[variable.name], notices = judge(frame, variable, self._column(self._header(variable)), self.name)
+        typed, tolerated = self._column(self._header(variable)), _FAULTS_IN_AN_EXPORT if self.layout else 0
+        self.reports[variable.name], notices = judge(frame, variable, typed, self.name, tolerated)
         for notice in notices:
             self._say(notice)
         faults = frame.get_column(fault_column(variable.name))

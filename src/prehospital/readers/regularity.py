@@ -22,21 +22,21 @@ class Regular:
     empty_cells: bool
 
 
-def survey(data: bytes | mmap, start: int, separator: str, width: int) -> Regular | None:
-    """Check, from `start`, that quotes enclose whole cells and that non-empty rows average `width` cells.
+@dataclass(frozen=True)
+class Irregular:
+    sound_until: int
+    """Where a row starts, shortly before the first that is in doubt."""
 
-    None if not. Polars refuses a long row, so in a file that it reads, that average rules out a short one.
-    """
-    surplus = 0
+
+def survey(data: bytes | mmap, start: int, separator: str, width: int) -> Regular | Irregular:
+    """Check, from `start`, that quotes enclose whole cells and that every non-empty row has `width` cells."""
+    surplus, sound_until = 0, start
     in_quotes = line_breaks = empty_cells = False
     while start < len(data):
+        sound_until = sound_until if in_quotes else start
         end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
         block = np.frombuffer(data, np.uint8, end - start, start)
         if block[-1] != ord("\n"):
-            # Polars lets one long row through: the last, when the file ends with its extra separator.
-            last = data[data.rfind(b"\n", 0) + 1 :]
-            if block[-1] == ord(separator) and (last.count(block[-1]) >= width or last.count(b'"') % 2):
-                return None
             block = np.append(block, np.uint8(ord("\n")))
         separators, ends = _mask(block, separator), _mask(block, "\n")
         stray = np.zeros_like(ends)
@@ -57,11 +57,12 @@ def survey(data: bytes | mmap, start: int, separator: str, width: int) -> Regula
             line_breaks |= bool((line_ends & ~outside).any())
             empty_cells |= bool((quotes & outside & _after(quotes, first=0)).any())
             line_ends &= outside
-        if stray.any():
-            return None
-        surplus += _count(separators) - _count(line_ends) * (width - 1)
+        counts = _separators_before(line_ends, separators) + surplus
+        if stray.any() or not np.array_equal(counts, np.arange(1, len(counts) + 1) * (width - 1)):
+            return Irregular(sound_until)
+        surplus += int(np.bitwise_count(separators).sum()) - len(counts) * (width - 1)
         start = end
-    return None if surplus or in_quotes else Regular(line_breaks, empty_cells)
+    return Irregular(sound_until) if surplus or in_quotes else Regular(line_breaks, empty_cells)
 
 
 def _mask(block: NDArray[np.uint8], character: str) -> Mask:
@@ -87,5 +88,10 @@ def _quoted(quotes: Mask, in_quotes: bool) -> Mask:
     return inside
 
 
-def _count(mask: Mask) -> int:
-    return int(np.bitwise_count(mask).sum(dtype=np.uint32))
+def _separators_before(line_ends: Mask, separators: Mask) -> NDArray[np.int64]:
+    """How many separators the block has before each line end."""
+    ends = np.flatnonzero(np.unpackbits(line_ends.view(np.uint8), bitorder="little").view(bool))
+    words, bits = ends >> 6, (ends & 63).view(np.uint64)
+    through_word = np.cumsum(np.bitwise_count(separators), dtype=np.int64)
+    counts: NDArray[np.int64] = through_word[words] - np.bitwise_count(separators[words] >> bits)
+    return counts

@@ -18,3 +18,6 @@ class Reading(BaseModel):
     """New columns, each an SQL expression."""
     encoding: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, for a column in which it could be a thousands separator."""
+    sheet: str | None = None

@@ -10,11 +10,14 @@ import polars as pl
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.card import describe_evidence
-from prehospital.models.table import NETWORK_TOTAL, evaluate, outputs
+from prehospital.models.table import FLAG_SEPARATOR, NETWORK_TOTAL, evaluate, outputs
 from prehospital.notices import notify
 from prehospital.readers import Registry
 from prehospital.readers.cells import with_blanks
+from prehospital.variables import VARIABLES, gcs
 
+VITALS_APART = "vitals taken more than 5 minutes apart"
+_VITALS = frozenset({"sbp", "pulse", "resp_rate", "spo2", *gcs.NAMES})
 _EVERY_OUTPUT = ("value", "min", "max", "risk", "group", "flags")
 
 
@@ -54,6 +57,7 @@ def score_columns(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataF
     added = []
     for model in models:
         results = apply(model, patients_for(model, registry), outputs(model))
+        results = _with_reader_flags(results, model, registry)
         added += [column.alias(_column_name(model, column.name)) for column in results]
         if model.evidence != "verified" or model.simulated:
             notify(f"{model.name}: {describe_evidence(model)}.")
@@ -62,6 +66,15 @@ def score_columns(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataF
     if replaced:
         notify(f"Replaced the earlier score columns {', '.join(replaced)}.")
     return pl.DataFrame(added), replaced
+
+
+def _with_reader_flags(results: pl.DataFrame, model: Model, registry: Registry) -> pl.DataFrame:
+    apart = VARIABLES["vitals_apart"]
+    if not (_VITALS.intersection(model.input_names) and registry.has(apart)):
+        return results
+    flag = pl.when(registry.patients([apart], [apart.name])[apart.name]).then(pl.lit(VITALS_APART))
+    flags = pl.concat_str(pl.col("flags").replace("", None), flag, separator=FLAG_SEPARATOR, ignore_nulls=True)
+    return results.with_columns(pl.when(flag.is_null()).then("flags").otherwise(flags).alias("flags"))
 
 
 def check_distinct(names: Sequence[str]) -> None:

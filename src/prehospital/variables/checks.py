@@ -22,10 +22,12 @@ class Fault(IntEnum):
     contradictory = 3
     not_testable = 4
     without_verbal = 5
+    open_ended = 6
 
     @property
     def words(self) -> str:
-        return "without its verbal score" if self is Fault.without_verbal else self.name.replace("_", " ")
+        special = {Fault.without_verbal: "without its verbal score", Fault.open_ended: "given only as a limit"}
+        return special.get(self, self.name.replace("_", " "))
 
 
 def fault_column(name: str) -> str:

@@ -22,6 +22,7 @@ YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "1,0", "1.00"), Tru
 _MORE_BLANKS = {"number": {"none"}, "yes_no": {"u"}}
 _NUMBER_AND_UNIT = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?) ?(.*)", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_CLOCK = re.compile(r"(?:1899-12-3[01] )?(\d\d?):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # Excel's times fall on its day 0
 _WORD_BREAKS = re.compile(r"[\s_]+|(?<=[a-z])-(?=[a-z])")
 
 
@@ -51,6 +52,10 @@ class Variable:
     """Words for "could not be tested", which is missing for a reason."""
     units: Mapping[str, float] = field(default_factory=dict)
     """Patterns that may follow a number, each with its factor to `unit`."""
+    bounds: Mapping[str, float] = field(default_factory=dict)
+    """Patterns for an open-ended value, such as `90+`, each with the number that stands for it."""
+    clock: bool = False
+    """Whether minutes may be written hh:mm:ss."""
     headers: tuple[str, ...] = ()
     """Column headers, besides the name and the label, that mean this variable."""
 
@@ -94,14 +99,20 @@ class Variable:
             return self._words[word]
         if self.kind == "text":
             return text.strip()
+        if (bound := self.bound(text)) is not None:
+            return bound
+        if self.clock and (match := _CLOCK.fullmatch(word)):
+            return round(int(match[1]) * 60 + int(match[2]) + float(match[3]) / 60, 9)
         if self.kind == "number" and "_" not in text and (match := _NUMBER_AND_UNIT.fullmatch(word)):
             digits, unit = match.groups()
-            could_be_thousands = self.maximum >= 1000 and _THOUSANDS.fullmatch(digits)
             factor = self.factor(unit) if unit else bare_factor
-            if factor and not could_be_thousands:
+            if factor and not (self.maximum >= 1000 * factor and _THOUSANDS.fullmatch(digits)):
                 number = float(digits.replace(",", "."))
                 return number if factor == 1 else round(number * factor, 9)
         raise ValueError(text)
+
+    def bound(self, text: str) -> float | None:
+        return next((number for pattern, number in self.bounds.items() if re.fullmatch(pattern, fold(text))), None)
 
     def factor(self, unit: str) -> float | None:
         """What a number written in `unit` is multiplied by, if that is a unit of this variable."""

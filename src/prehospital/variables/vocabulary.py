@@ -2,7 +2,7 @@
 
 from prehospital.variables.variable import Role, Variable
 
-_PER_MINUTE = {r"bpm|/ ?min|per min(ute)?|(beats|breaths)( ?/ ?| per )min(ute)?": 1.0}
+_PER_MINUTE = {r"bpm|1?/ ?min|per min(ute)?|(beats|breaths)( ?/ ?| per )min(ute)?": 1.0}
 
 
 def _spellings(**words_by_level: str) -> dict[str, str | None]:
@@ -28,6 +28,8 @@ _DECLARED = (
         "age", "Age", "number", unit="years", minimum=0, maximum=120,
         units={r"y|yo|y/o|yrs?|years?( old)?": 1, r"mos?|mths?|months?": 1 / 12, r"weeks?": 7 / 365.25,
                r"d|days?": 1 / 365.25, r"h|hrs?|hours?": 1 / 8766, r"mins?|minutes?": 1 / 525960},
+        bounds={r"(90 ?\+|> ?89|(>=|≥) ?90|over 89|90 (or|and) (over|older))( ?(y|yrs?|years?))?": 90.0,
+                r"(< ?|under )1( ?(y|yr|year))?": 0.0},
         headers=("patient age", "age years", "age yrs", "age in years"),
     ),
     Variable(
@@ -66,7 +68,7 @@ _DECLARED = (
     Variable("iss", "Injury Severity Score", "number", "hospital", minimum=0, maximum=75, whole=True),
     Variable(
         "response_time", "Time to EMS arrival", "number", unit="min", minimum=0, maximum=240,
-        units={r"mins?|minutes?": 1, r"s|secs?|seconds?": 1 / 60},
+        units={r"mins?|minutes?": 1, r"s|secs?|seconds?": 1 / 60, r"h?h:mm:ss": 1}, clock=True,
         headers=("response minutes", "response interval", "response time min"),
     ),
     Variable(
@@ -117,6 +119,7 @@ _DECLARED = (
     ),
     Variable("site", "Site", "text", "context", headers=("community", "agency", "ems agency")),
     Variable("date", "Date", "date", "context", headers=("incident date", "date of arrest", "injury date")),
+    _yes_no("vitals_apart", "Vitals taken over 5 minutes apart", "context"),
     _yes_no("injured", "Injured", "context"),
     _yes_no("arrest", "Cardiac arrest", "context"),
     _yes_no("resuscitation_attempted", "Resuscitation attempted", "context"),

@@ -12,6 +12,7 @@ from prehospital.errors import InputError, explain
 from prehospital.models import Model, ModelSource, load_model
 from prehospital.outputs import check_table_target, write_table
 from prehospital.readers import Data, Reading, Registry
+from prehospital.readers.layouts import KEY
 from prehospital.readers.sources import is_pandas, path_of
 from prehospital.scoring.table import score_columns
 from prehospital.variables import VARIABLES
@@ -29,30 +30,42 @@ class ReadingOptions(TypedDict, total=False):
     computed: Mapping[str, str]
     encoding: str | None
     date_order: str | None
+    decimal: str | None
+    sheet: str | None
 
 
 def read(data: Data, **options: Unpack[ReadingOptions]) -> pl.DataFrame:
-    """The known variables in a table, typed and checked, with a null for each missing or faulty cell."""
-    registry = Registry(data, _reading(options))
+    """The known variables in a table, typed and checked, with a null for each missing or faulty cell.
+
+    For a registry's export, `record_id` comes first.
+    """
+    registry = Registry(data, reading_from(options))
     chosen = [name for name, header in registry.reading.columns.items() if header and name in VARIABLES]
     patients = registry.patients(VARIABLES.values(), chosen)
     registry.finish()
-    return patients.select(name for name in VARIABLES if name in patients)
+    patients = patients.select(name for name in VARIABLES if name in patients)
+    return registry.table.select(KEY).hstack(patients) if registry.layout else patients
 
 
 def score(data: Data, models: Models, *, out: Target | None = None, **options: Unpack[ReadingOptions]) -> Any:
     """The table with each model's results added, also written to `out` if that is given.
 
+    A registry's export gives each record's key and variables as read, in place of its own columns.
     A pandas frame gives a pandas frame, a lazy Polars frame a lazy one, and anything else a Polars frame.
     """
     loaded = load_models(models)
     if out is not None:
         check_table_target(Path(out), [path_of(data), *model_files(models)])
-    registry = Registry(data, _reading(options))
+    registry = Registry(data, reading_from(options))
+    if out is not None:
+        check_table_target(Path(out), registry.paths)
+    kept = registry.as_read() if registry.layout else registry.table
     added, replaced = score_columns(registry, loaded)
-    scored = registry.table.drop(replaced).hstack(added)
+    scored = kept.drop(replaced, strict=False).hstack(added)
     if out is not None:
         write_table(scored, Path(out))
+    if is_pandas(data) and registry.layout:
+        return scored.to_pandas()
     if is_pandas(data):
         frame: Any = data
         results = added.to_pandas()
@@ -87,7 +100,7 @@ def _listed(models: Models) -> Sequence[ModelSource]:
     return [models] if isinstance(models, Model | str | PathLike) else models
 
 
-def _reading(options: ReadingOptions) -> Reading:
+def reading_from(options: ReadingOptions) -> Reading:
     try:
         return Reading.model_validate(options)
     except ValidationError as error:

@@ -1,0 +1,143 @@
+"""One file becomes a table, through the library for its format."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from prehospital.errors import InputError, suggest
+from prehospital.notices import notify
+from prehospital.readers import limits
+from prehospital.readers.cells import as_text
+from prehospital.readers.delimited import Keep, read_delimited
+from prehospital.readers.encoding import read_utf8
+from prehospital.readers.files import File
+from prehospital.readers.mapping import number_in
+from prehospital.readers.settings import Reading
+from prehospital.variables.variable import BLANKS, fold
+
+_STATISTICAL = {".sas7bdat": "sas7bdat", ".xpt": "xport", ".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por"}
+
+
+def is_table(file: File) -> bool:
+    """Whether a file found in a folder has the name of a table."""
+    return file.plain_name.suffix in (".csv", ".tsv", *_READERS)
+
+
+def read_table(file: File, reading: Reading, keep: Keep | None = None) -> pl.DataFrame:
+    """The file's columns, or those whose headers `keep` accepts. Any unknown ending means delimited text."""
+    if reader := _READERS.get(file.plain_name.suffix):
+        table = reader(file, reading)
+        limits.require_width(file, table.width)
+        return table if keep is None else table[:, [keep(header) for header in table.columns]]
+    return read_delimited(file, reading.encoding, keep)
+
+
+@contextmanager
+def _opened_as(kind: str, file: File, *errors: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{file} cannot be read as {kind}: {cause}. If it was cut short, copy it again.") from None
+
+
+def _parquet(file: File, reading: Reading) -> pl.DataFrame:
+    with _opened_as("Parquet", file, pl.exceptions.PolarsError):
+        return pl.read_parquet(file.content()[:] if file.is_packed else file.path.absolute(), glob=False)
+
+
+def _workbook(file: File, reading: Reading) -> pl.DataFrame:
+    """A sheet is read as the CSV that it would be saved as, so that titles and totals are treated alike."""
+    import fastexcel
+
+    content = file.content()[:]
+    with _opened_as("a workbook", file, fastexcel.FastExcelError, zipfile.BadZipFile):
+        if file.plain_name.suffix != ".xls":
+            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+            limits.require_unpacked(file, size, limits.most_unpacked(len(content)))
+        book = fastexcel.read_excel(content)
+        if reading.sheet and reading.sheet not in book.sheet_names:
+            raise InputError(f"{file} has no sheet '{reading.sheet}'. {suggest(reading.sheet, book.sheet_names)}")
+        names = [reading.sheet] if reading.sheet else book.sheet_names
+        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in names]
+        filled = [sheet for sheet in sheets if sheet.height and (reading.sheet or sheet.visible == "visible")]
+        if len(filled) > 1:
+            others = ", ".join(repr(sheet.name) for sheet in filled[1:])
+            notify(f"{file}: read the sheet '{filled[0].name}', and not {others}. Choose another with --sheet.")
+        cells = filled[0].to_polars() if filled else pl.DataFrame()
+    return read_delimited(
+        File(file.path.with_name(file.plain_name.name), cells.write_csv(include_header=False).encode())
+    )
+
+
+def _statistical(file: File, reading: Reading) -> pl.DataFrame:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{_STATISTICAL[file.plain_name.suffix]}")
+    options = {"encoding": reading.encoding} if reading.encoding else {}
+    errors = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError
+    with _opened_as("a SAS, Stata or SPSS file", file, *errors):
+        source = io.BytesIO(file.content()) if file.is_packed else file.path
+        table, about = read(source, output_format="polars", **options)
+    if file.plain_name.suffix == ".xpt" and len(file.content()) % 80:  # it states no row count, but is whole cards
+        raise InputError(f"{file} ends inside a record, after row {table.height:,}. Copy it again.")
+    labelled = [_labelled(table[header], labels) for header, labels in about.variable_value_labels.items()]
+    return pl.DataFrame(table.with_columns(labelled))
+
+
+def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
+    """Labels stand for their codes. A measure, such as a GCS part, keeps its numbers unless they mean "unknown"."""
+    if number_in(column.name):
+        labels = {code: label for code, label in labels.items() if fold(label) in BLANKS}
+    return as_text(column).replace({str(code).removesuffix(".0"): label for code, label in labels.items()})
+
+
+def _json_lines(file: File, reading: Reading) -> pl.DataFrame:
+    """Values stay as they were written, and `{"vitals": {"sbp": 90}}` gives the column `vitals.sbp`."""
+    lines = enumerate(io.BytesIO(read_utf8(file, reading.encoding)), 1)
+    records = (_json_record(line, f"{file}, line {number}") for number, line in lines if line.strip())
+    batches = []
+    headers: dict[str, type[pl.String]] = {}
+    while batch := list(islice(records, 20_000)):
+        headers |= {header: pl.String for record in batch for header in record}
+        limits.require_width(file, len(headers))
+        batches.append(pl.DataFrame(batch, headers))
+    if not batches:
+        raise InputError(f"{file} is empty. It needs a line for each patient.")
+    return pl.concat(batches, how="diagonal")
+
+
+def _json_record(line: bytes, place: str) -> dict[str, str | None]:
+    try:
+        record = json.loads(line, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, tuple):
+        raise InputError(f"{place}: not one whole JSON object. If the file was cut short, export it again.")
+    cells = list(_json_cells(record, (), place))
+    if len(flat := dict(cells)) < len(cells):
+        raise InputError(f"{place}: a key appears twice. Give each its own name.")
+    return flat
+
+
+def _json_cells(value: Any, keys: tuple[str, ...], place: str) -> Iterator[tuple[str, str | None]]:
+    if isinstance(value, tuple | list):
+        limits.require(place, len(keys) + 1, limits.JSON_DEPTH, "levels of nesting", "Flatten the records.")
+        for key, inner in value if isinstance(value, tuple) else enumerate(value, 1):
+            yield from _json_cells(inner, (*keys, str(key)), place)
+    else:
+        yield ".".join(keys), json.dumps(value) if isinstance(value, bool) else value
+
+
+_READERS: dict[str, Callable[[File, Reading], pl.DataFrame]] = {
+    **dict.fromkeys((".parquet", ".pq"), _parquet),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _workbook),
+    **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
+    **dict.fromkeys(_STATISTICAL, _statistical),
+}

@@ -1,0 +1,92 @@
+"""The National Trauma Data Bank, 2007 to 2016: a folder of tables for each year, joined on INC_KEY."""
+
+from itertools import chain
+
+import polars as pl
+
+from prehospital.errors import InputError
+from prehospital.notices import notify
+from prehospital.readers.layouts import trauma
+from prehospital.readers.layouts.codebook import age_with_unit, code_file, codes, died
+from prehospital.readers.layouts.tables import KEY, Keys, Part, Release, Table, assemble
+
+_KEY = "INC_KEY"
+_ECODE = ("ICD10_PRIMARY_ECODE", "ICD10_ECODE", "ECODE")
+
+
+def read(release: Release) -> Part:
+    if absent := [name.upper() for name in ("demo", "vitals") if name not in release]:
+        raise InputError(
+            f"{release.folder}: there is no {absent[0]} table (RDS_{absent[0]}.csv or PUF_{absent[0]}.csv) of the NTDB,"
+            " and no PUF_TRAUMA.csv. Give the year's whole folder."
+        )
+    columns = code_file("ntdb")["columns"]
+    demo = release.table("demo", [_KEY, "AGE", "AGEU", "GENDER", "FAC_KEY"])
+    keys = Keys(demo, _KEY)
+    ed = _aligned(release, keys, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN, *chain(*columns["ed"].values())])
+    discharge = _aligned(release, keys, "discharge", ["HOSPDISP", *chain(*columns["discharge"].values())])
+    variables = {
+        KEY: keys.typed,
+        "age": age_with_unit(trauma.age(demo["AGE"]), codes("ntdb", "age_unit").decode(demo.first("AGEU"))),
+        "sex": codes("ntdb", "sex").decode(demo.first("GENDER")),
+        **_vitals(release, keys),
+        **_mechanism(release, keys),
+        **trauma.measures(ed, columns["ed"]),
+        **trauma.measures(discharge, columns["discharge"]),
+        **trauma.admission_date(ed, release, range(2007, 2017)),
+    }
+    if facility := next((table for table in (demo, ed) if "FAC_KEY" in table), None):
+        variables["site"] = facility["FAC_KEY"]
+    if "ed" in release:
+        variables["ed_disposition"] = codes("ntdb", "ed_disposition").decode(ed["EDDISP"])
+    if "ed" in release and "discharge" in release:  # either alone would miss deaths
+        variables["died"] = died(variables["ed_disposition"], codes("ntdb", "died").decode(discharge["HOSPDISP"]))
+    others = discharge.among(release.asked) | ed.among(release.asked) | demo.among(release.asked)
+    return assemble(str(release.folder), "NTDB", variables, others)
+
+
+def is_from(vitals: Table, place: str) -> pl.Series:
+    """Which rows were taken by `EMS`, or in the `ED`."""
+    return codes("ntdb", "place").decode(vitals["VSTYPE"]) == place
+
+
+def _aligned(release: Release, keys: Keys, name: str, headers: list[str]) -> Table:
+    if name in release:
+        return keys.aligned(release.table(name, [_KEY, *headers]))
+    notify(f"{release.folder} has no {name.upper()} table, so deaths are not known.")
+    return Table(name, keys.typed.to_frame(_KEY))
+
+
+def _vitals(release: Release, keys: Keys) -> dict[str, pl.Series]:
+    columns = code_file("ntdb")["columns"]["vitals"]
+    vitals = release.table("vitals", [_KEY, "VSTYPE", *chain(*columns.values())])
+    places, rows = codes("ntdb", "place").decode(vitals["VSTYPE"]), keys.rows_of(vitals)
+    if (odd := (~places.is_in(["EMS", "ED"])).fill_null(True).arg_true()).len():
+        raise InputError(
+            f"{vitals.name}: VSTYPE is neither EMS nor ED in {len(odd):,} row(s), first in row {odd[0] + 1:,}."
+        )
+    numbers = trauma.measures(vitals, columns)
+    applies = (vitals["SBP"].cast(pl.Float64, strict=False) != trauma.NOT_APPLICABLE).fill_null(True)
+    cells = Table(vitals.name, pl.DataFrame({_KEY: vitals[_KEY], "applies": applies, **numbers}))
+    field, ed = (keys.aligned(cells, rows.set(places != place, None)) for place in ("EMS", "ED"))
+    field_vitals = {name: field[name] for name in numbers}
+    return {
+        **field_vitals,
+        "ems_attended": trauma.ems_attended(field_vitals, ~field["applies"].fill_null(False)),
+        **{f"ed_{name}": ed[name] for name in numbers},
+    }
+
+
+def _mechanism(release: Release, keys: Keys) -> dict[str, pl.Series]:
+    """The years around 2015 code some patients in ICD-9 and others in ICD-10."""
+    found = []
+    for name in ("ecode", "icd10_ecode"):
+        if name in release and f"{name}des" not in release:
+            notify(f"{release.folder} has no {name.upper()}DES table, so its {name.upper()} table is not used.")
+        elif name in release:
+            patients = release.table(name, [_KEY, *_ECODE])
+            listed = release.table(f"{name}des", [*_ECODE, "INJTYPE"])
+            patients = keys.aligned(patients, keys.rows_of(patients))
+            ecodes, known = (table[next((h for h in _ECODE if h in table), "ECODE")] for table in (patients, listed))
+            found.append(trauma.mechanism(ecodes, known, listed["INJTYPE"], codes("ntdb", "mechanism")))
+    return {"mechanism": pl.select(pl.coalesce(found)).to_series()} if found else {}

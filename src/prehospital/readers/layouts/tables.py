@@ -1,0 +1,167 @@
+"""An export's tables: found by name, with columns matched whatever their case, and joined on a key."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from prehospital.errors import InputError
+from prehospital.notices import notify
+from prehospital.readers.cells import as_text
+from prehospital.readers.files import File
+from prehospital.readers.formats import read_table
+from prehospital.readers.settings import Reading
+from prehospital.readers.sql import named_columns
+
+KEY = "record_id"
+_FORMAT_FOLDERS = ("csv", "sas", "stata", "ascii")
+
+
+@dataclass(frozen=True)
+class Part:
+    """The records of one file or one year."""
+
+    name: str
+    layout: str | None
+    table: pl.DataFrame
+
+
+def bare(header: str) -> str:
+    """The same for `INC_KEY`, `Inc Key` and `~'inc_key'`."""
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    cells: pl.DataFrame
+
+    def __contains__(self, header: str) -> bool:
+        return bare(header) in self._headers
+
+    def __getitem__(self, header: str) -> pl.Series:
+        if header not in self:
+            raise InputError(f"{self.name} has no column {header}, which this layout needs. Export it unchanged.")
+        first, *others = self._headers[bare(header)]
+        if others:
+            raise InputError(f"{self.name}: both '{first}' and '{others[0]}' could be {header}. Remove one.")
+        return self.cells[first]
+
+    def first(self, *headers: str) -> pl.Series:
+        """The first of these columns that the table has, or else an empty one."""
+        found = next((header for header in headers if header in self), None)
+        return self[found] if found else pl.repeat(None, self.cells.height, dtype=pl.String, eager=True)
+
+    def among(self, headers: Iterable[str]) -> dict[str, pl.Series]:
+        return {self[header].name: self[header] for header in headers if header in self}
+
+    @cached_property
+    def _headers(self) -> dict[str, list[str]]:
+        headers: dict[str, list[str]] = {}
+        for header in self.cells.columns:
+            headers.setdefault(bare(header), []).append(header)
+        return headers
+
+
+@dataclass
+class Release:
+    """The tables of one year, in one folder."""
+
+    folder: Path
+    reading: Reading
+    files: dict[str, File] = field(default_factory=dict)
+    used: list[File] = field(default_factory=list)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.files
+
+    def add(self, name: str, file: File) -> None:
+        """A release often holds each table in two formats. Text is preferred."""
+        known = self.files.setdefault(name, file)
+        if known != file and known.plain_name.suffix == file.plain_name.suffix:
+            raise InputError(f"{known} and {file} are the same table. Keep one, or give each year its own folder.")
+        if file.plain_name.suffix in (".csv", ".txt"):
+            self.files[name] = file
+
+    def table(self, name: str, headers: Iterable[str]) -> Table:
+        """Only these columns are parsed, and any that the user's settings name."""
+        wanted = set(map(bare, [*headers, *self.asked]))
+        self.used.append(file := self.files[name])
+        return Table(str(file), read_table(file, self.reading, lambda header: bare(header) in wanted))
+
+    @property
+    def asked(self) -> list[str]:
+        computed_from = [name for sql in self.reading.computed.values() for name in named_columns(sql)]
+        return [*filter(None, self.reading.columns.values()), *computed_from, "simulated"]
+
+
+def release_folder(file: File) -> Path:
+    folder = file.path.absolute().parent
+    return folder.parent if folder.name.lower() in _FORMAT_FOLDERS else folder
+
+
+class Keys:
+    """The records of an export's main table, to which the rows of its other tables belong."""
+
+    def __init__(self, table: Table, header: str) -> None:
+        self.header, self.name, self.typed = header, table.name, as_text(table[header]).str.strip_chars()
+        if self.typed.null_count():
+            raise InputError(f"{table.name}: row {self.typed.is_null().arg_true()[0] + 1:,} has no {header}.")
+        self._keys = _comparable(self.typed)
+        _require_unique(self._keys, table.name, header)
+
+    def rows_of(self, table: Table) -> pl.Series:
+        """For each row of another table, the position of its record, or null."""
+        ours, theirs = self._keys, _comparable(table[self.header])
+        if ours.dtype != theirs.dtype:
+            ours, theirs = as_text(ours), as_text(theirs)
+        if ours.equals(theirs):
+            return pl.int_range(len(ours), dtype=pl.UInt32, eager=True)
+        positions = ours.to_frame("key").with_row_index("row")
+        rows = theirs.to_frame("key").join(positions, "key", "left", maintain_order="left")["row"]
+        if rows.null_count():
+            notify(
+                f"{table.name}: {rows.null_count():,} row(s) have a {self.header} that {self.name} lacks, and are left"
+                " out. If that file was cut short, copy it again."
+            )
+        return rows
+
+    def aligned(self, table: Table, rows: pl.Series | None = None) -> Table:
+        """A table with at most one row for a record, put in the records' order. `rows` is null for any to skip."""
+        whole = rows is None
+        rows = self.rows_of(table) if rows is None else rows
+        taken = rows.is_not_null().arg_true()
+        order = pl.repeat(None, len(self._keys), dtype=pl.UInt32, eager=True).scatter(rows.drop_nulls(), taken)
+        if order.count() < len(taken):
+            _require_unique(table[self.header].gather(taken), table.name, self.header)
+            _require_unique(self.typed.gather(rows.drop_nulls()), table.name, self.header)
+        if whole and order.null_count():
+            notify(f"{table.name} has no row for {order.null_count():,} of the {len(order):,} records.")
+        if len(order) == len(rows) == order.count() and order.is_sorted():
+            return table
+        return Table(table.name, table.cells.select(pl.all().gather(order)))
+
+
+def assemble(name: str, layout: str, variables: Mapping[str, pl.Series], others: Mapping[str, pl.Series]) -> Part:
+    """The decoded variables, then the export's own columns that go along with them."""
+    return Part(name, layout, pl.DataFrame({**variables, **{h: c for h, c in others.items() if h not in variables}}))
+
+
+def _comparable(keys: pl.Series) -> pl.Series:
+    """Whole numbers if they all are, however they were written."""
+    numbers = keys.cast(pl.Int64, strict=False)
+    if numbers.null_count() > keys.null_count():
+        keys = as_text(keys).str.strip_chars().str.strip_suffix(".0")
+        numbers = keys.cast(pl.Int64, strict=False)
+    return keys if numbers.null_count() > keys.null_count() else numbers
+
+
+def _require_unique(keys: pl.Series, source: str, header: str) -> None:
+    if not (keys[1:] > keys[:-1]).all() and (twice := keys.filter(keys.is_duplicated())).len():
+        raise InputError(
+            f"{source}: {len(twice):,} rows share their {header} with another, such as {twice[0]}, where a record"
+            " should have one row. Remove the repeats, and give each year its own folder."
+        )
