@@ -30,21 +30,28 @@ class Block:
 class Equation:
     weights: Floats
     donors: Donors
-    _agreeing: dict[bytes, Donors] = field(default_factory=dict)
+    _agreeing: dict[tuple[int, float], Donors] = field(default_factory=dict)
 
     def draw(self, features: Floats, records: Floats, chance: Floats) -> Floats:
-        """Values that agree with each record's known part. NaN where no donor does."""
+        """Values that agree with each record's known part. NaN where no donor does.
+
+        Column by column, a blank is drawn from the donors who have that column, and takes all that its donor has.
+        Complete donors alone would be the wrong ones: a GCS total implies the parts only if it is 3 or 15.
+        """
         predicted = (features @ self.weights).round(_PRECISION)
         if records.shape[1] == 1:
             return self.donors.draw(predicted, chance)
         drawn = records.copy()
-        codes = np.nan_to_num(records + 1) @ 32.0 ** np.arange(records.shape[1])
-        for code in np.unique(codes):
-            rows = np.flatnonzero(codes == code)
-            if (key := code.tobytes()) not in self._agreeing:
-                self._agreeing[key] = self.donors.agreeing_with(records[rows[0]])
-            if len(self._agreeing[key].predicted):
-                drawn[rows] = self._agreeing[key].draw(predicted[rows], chance[rows])
+        for column in range(records.shape[1]):
+            lacking = np.flatnonzero(np.isnan(drawn[:, column]))
+            codes = np.nan_to_num(drawn[lacking] + 1) @ 32.0 ** np.arange(records.shape[1])
+            for code in np.unique(codes):
+                rows = lacking[codes == code]
+                if (key := (column, code)) not in self._agreeing:
+                    self._agreeing[key] = self.donors.agreeing_with(drawn[rows[0]], column)
+                if len(self._agreeing[key].predicted):
+                    drawn[rows] = self._agreeing[key].draw(predicted[rows], chance[rows])
+            chance = chance * 997 % 1
         return drawn
 
 
@@ -55,38 +62,42 @@ class Chain:
         self, sample: Floats, classes: Integers, blocks: Sequence[Block], rounds: int, random: np.random.Generator
     ) -> None:
         self.blocks, self.rounds = blocks, rounds
-        self._centres, self._spreads = np.nanmean(sample, axis=0), np.nanstd(sample, axis=0).clip(1e-9)
-        self._bends = np.nanquantile(sample, (0.03, 0.2, 0.85), axis=0)
+        seen = np.where(np.isnan(sample).all(axis=0), 0, sample)
+        self._centres, self._spreads = np.nanmean(seen, axis=0), np.nanstd(seen, axis=0).clip(1e-9)
+        self._bends = np.nanquantile(seen, (0.03, 0.2, 0.85), axis=0)
         widths = [len(self._expand(block, sample[:0, block.columns]).T) for block in blocks]
         self._spans = [slice(end - width, end) for width, end in zip(widths, 1 + np.cumsum(widths), strict=True)]
         self._equations: dict[tuple[int, int], Equation] = {}
 
         features, blank = self._features(sample), self._blanks(sample)
+        recorded = [~np.isnan(sample[:, block.columns[0]]) for block in blocks]
         members = {int(label): np.flatnonzero(classes == label) for label in np.unique(classes)}
-        products = {label: features[rows].T @ features[rows] for label, rows in members.items()}
+        products = {label: _cross(features, rows) for label, rows in members.items()}
         for _ in range(rounds if any(rows.any() for rows in blank) else 1):
             for at, block in enumerate(blocks):
-                lacking = {label: rows[blank[at][rows]] for label, rows in members.items()}
-                observed = {
-                    label: products[label] - features[rows].T @ features[rows] for label, rows in lacking.items()
-                }
-                for label, rows in lacking.items():
-                    donors = members[label][~blank[at][members[label]]]
-                    donors = (donors if len(donors) else np.flatnonzero(~blank[at]))[:MOST_DONORS]
+                if not recorded[at].any():
+                    continue
+                unrecorded = {label: own[~recorded[at][own]] for label, own in members.items()}
+                observed = {label: products[label] - _cross(features, rows) for label, rows in unrecorded.items()}
+                for label, own in members.items():
+                    donors, rows = own[recorded[at][own]], own[blank[at][own]]
+                    donors = (donors if len(donors) else np.flatnonzero(recorded[at]))[:MOST_DONORS]
                     weights = self._solve(at, observed[label], sum(observed.values(), np.zeros(1)))
                     predicted = (features[donors] @ weights).round(_PRECISION)
                     equation = Equation(weights, Donors.sorted(predicted, sample[donors[:, None], block.columns]))
                     self._equations[at, label] = equation
+                    products[label] = observed[label] - _cross(features, rows[recorded[at][rows]])
                     self._redraw(equation, at, rows, sample, features, random.random(len(rows)))
-                    products[label] = observed[label] + features[rows].T @ features[rows]
+                    products[label] += _cross(features, rows)
 
     def fill(self, rows: Floats, classes: Integers, keys: np.ndarray) -> Floats:
         """`rows` with their blanks filled. Each row's draws follow from its key."""
         filled, features, blank = rows.copy(), self._features(rows), self._blanks(rows)
-        several = np.sum(blank, axis=0) > 1  # a lone blank depends on nothing that changes
+        changing = [rows & block.predicts for rows, block in zip(blank, self.blocks, strict=True)]
+        again = np.sum(changing, axis=0) > changing  # only a blank that is filled from another needs more turns
         for turn in range(self.rounds):
             for (at, label), equation in self._equations.items():
-                lacking = np.flatnonzero(blank[at] & (classes == label) & (several | (turn == 0)))
+                lacking = np.flatnonzero(blank[at] & (classes == label) & (again[at] | (turn == 0)))
                 chance = chances(keys[lacking], turn * len(self.blocks) + at)
                 filled[lacking[:, None], self.blocks[at].columns] = self._redraw(
                     equation, at, lacking, rows, features, chance
@@ -133,3 +144,8 @@ class Chain:
         values = np.where(np.isnan(values), self._centres[columns], values)
         bent = np.minimum(values[:, :1] - self._bends[:, columns[0]], 0) / self._spreads[columns[0]]
         return np.hstack([(values - self._centres[columns]) / self._spreads[columns], bent])
+
+
+def _cross(features: Floats, rows: Integers) -> Floats:
+    taken = features[rows]
+    return taken.T @ taken

@@ -136,9 +136,15 @@ def _groups(cohort: Cohort, names: Sequence[str]) -> list[list[str]]:
         # A total of 15 or under 8 implies the rest, so only the totals between show what is really recorded.
         telling = patients.select(gcs.NAMES).filter(pl.col("gcs").is_between(8, 14))
         telling = telling if telling.height else patients
-        exam = ("gcs", "gcs_motor", "follows_commands", "gcs_eye", "gcs_verbal")
+        exam = ("gcs", "follows_commands", "gcs_motor", "gcs_eye", "gcs_verbal")
         groups.append([name for name in exam if telling[name].count() >= telling.height / 5])
-    return [group for group in groups if group and patients[group].drop_nulls().height >= FEWEST_RECORDED]
+    fewest = _fewest_recorded(cohort)
+    return [kept for group in groups if (kept := [name for name in group if patients[name].count() >= fewest])]
+
+
+def _fewest_recorded(cohort: Cohort) -> float:
+    """So many that even the samples that the equations are learned on hold some."""
+    return FEWEST_RECORDED * max(1, len(cohort) / MOST_PER_CLASS)
 
 
 def _levels(cohort: Cohort, group: Sequence[str]) -> int:

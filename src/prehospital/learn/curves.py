@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.learn.learned import CannotLearn
+from prehospital.learn.learned import FEWEST_EVENTS, CannotLearn
 from prehospital.stats.additive import Effect, factor, fit_additive, smooth
 from prehospital.stats.arrays import Floats, Integers
 
@@ -31,7 +31,7 @@ def fit_curves(names: Sequence[str], cohort: Cohort, may_be_missing: Sequence[st
     event = cohort.event
     if not complete.all():
         columns, event = {name: numbers[complete] for name, numbers in columns.items()}, event[complete]
-    if event.all() or not event.any():
+    if min(event.sum(), (~event).sum()) < FEWEST_EVENTS * cohort.draws:
         raise CannotLearn("too few patients have all of its predictors")
     grids, terms, blanks = {}, [], []
     for name, numbers in columns.items():

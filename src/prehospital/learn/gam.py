@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,14 +10,14 @@ import polars as pl
 from pydantic import Field
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.learn.band_fit import BandFit, pool_over_draws
+from prehospital.learn.band_fit import BandFit, count_cells, pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
 from prehospital.learn.candidates import distinct_predictors, seeded_sample, without_overlaps
 from prehospital.learn.cards import CardSettings, above_lowest, card_model, coefficient_table, first_bandings
 from prehospital.learn.curves import Curve, fit_curves
 from prehospital.learn.learned import CannotLearn, Learned, Material, require_events
 from prehospital.learn.tidying import fit_within
-from prehospital.stats.arrays import Floats
+from prehospital.stats.arrays import Floats, Integers
 from prehospital.stats.estimate import Z95
 from prehospital.variables import Variable
 
@@ -24,6 +25,8 @@ FEWEST_EVENTS = 30
 SELECTION_SAMPLE = 100_000
 _SAFEST_SHARE = 0.2
 """Heights are measured from the level that this share of patients lie under, which is steadier than the minimum."""
+_DISTINCT_FROM = 1.5
+"""Standard errors between neighbouring bands of a number."""
 
 
 class Gam(CardSettings):
@@ -38,6 +41,10 @@ def learn_gam(settings: Gam, material: Material) -> Learned:
     notes: list[str] = []
     names = distinct_predictors(settings.candidates, training, notes)
     if not settings.variables:
+        rare = [n for n in names if n not in settings.not_measured and _events_with(n, training) < FEWEST_EVENTS]
+        if rare != names:
+            notes += [f"{name} was dropped: too few patients with the outcome have it." for name in rare]
+            names = [name for name in names if name not in rare]
         names = _strongest(names, settings, material)
     curves = fit_curves(names, training, settings.not_measured)
     for step in (settings.step / 2**halvings for halvings in range(4)):
@@ -48,6 +55,10 @@ def learn_gam(settings: Gam, material: Material) -> Learned:
             tables = {"coefficients": coefficient_table(fit, points), "curves": _curve_table(curves, fit)}
             return Learned(model, tables, notes + attempt)
     raise CannotLearn("no predictor has an effect large enough for a point")
+
+
+def _events_with(name: str, training: Cohort) -> int:
+    return training.patients[name].filter(training.event).count() // training.draws
 
 
 def _strongest(names: list[str], settings: Gam, material: Material) -> list[str]:
@@ -69,32 +80,65 @@ def _strongest(names: list[str], settings: Gam, material: Material) -> list[str]
 def _fit_card(
     curves: Mapping[str, Curve], step: float, settings: Gam, training: Cohort, notes: list[str]
 ) -> BandFit | None:
-    """Cut the curves, then merge neighbours with equal points and fit again until there are none."""
+    """Cut the curves, then merge neighbours that are alike and fit again until there are none."""
 
     def cut(variable: Variable, numbers: Floats) -> Banding:
         return by_cuts(variable, cuts_from_curve(curves[variable.name], step), numbers)
 
-    bandings = list(first_bandings(list(curves), settings, training, cut, notes))
+    bandings = [_settled(b, curves[b.name]) for b in first_bandings(list(curves), settings, training, cut, notes)]
     while bandings:
+        bandings = _without_repeats(bandings, training, notes)
         fit = pool_over_draws(fit_within(bandings, training, settings.max_rows, notes), training)
-        merged = list(map(_without_equal_neighbours, fit.cells.bandings, _points(fit, step)))
-        if merged == list(fit.cells.bandings):
+        merged = [_without_like_neighbours(fit, at, points) for at, points in enumerate(_points(fit, step))]
+        if merged == bandings:
             return fit if any(points.any() for points in _points(fit, step)) else None
         notes += [f"{banding.name} was dropped: it earned no points." for banding in merged if banding.size == 1]
-        bandings = [banding for banding in merged if banding.size > 1]
+        bandings = [b if b in bandings else _settled(b, curves[b.name]) for b in merged if b.size > 1]
     return None
 
 
 def cuts_from_curve(curve: Curve, step: float) -> list[float]:
     """Divide the range at round numbers, and cut wherever the curve's height, in whole steps, changes."""
+    starts, slot_of = _slots(curve)
+    heights = np.bincount(slot_of, curve.patients * _heights(curve)) / np.bincount(slot_of, curve.patients)
+    cuts: list[float] = starts[1:][np.diff(np.round(heights / step).clip(0)) != 0].tolist()
+    return cuts
+
+
+def _slots(curve: Curve) -> tuple[Floats, Integers]:
+    """The round numbers at which a band may begin, and the one under each of the curve's values."""
     mean = np.average(curve.values, weights=curve.patients)
     finest = math.sqrt(np.average((curve.values - mean) ** 2, weights=curve.patients)) / 3
     power = 10.0 ** math.floor(math.log10(finest))
-    unit = max(5 * power if 5 * power <= finest else power, float(np.all(curve.values % 1 == 0)))
+    unit = max(5 * power if 4 * power <= finest else power, float(np.all(curve.values % 1 == 0)))
     slots, slot_of = np.unique(np.floor(curve.values / unit + 1e-9), return_inverse=True)
-    heights = np.bincount(slot_of, curve.patients * _heights(curve)) / np.bincount(slot_of, curve.patients)
-    steps = np.round(heights / step).clip(0)
-    return [float(f"{slot * unit:.12g}") for slot in slots[1:][np.diff(steps) != 0]]
+    return np.array([float(f"{slot * unit:.12g}") for slot in slots]), slot_of
+
+
+def _settled(banding: Banding, curve: Curve) -> Banding:
+    """Each cut moved to the round number that best parts its two bands. Smoothing blurs where a step lies."""
+    if banding.fixed or not banding.cuts:
+        return banding
+    starts, slot_of = _slots(curve)
+    precisions = curve.effect.precisions.clip(1e-9)
+    weights, sums = (np.append(0, np.bincount(slot_of, precisions * y).cumsum()) for y in (1, curve.effect.unsmoothed))
+    edges = np.array([0, *np.searchsorted(starts, banding.cuts), len(starts)])
+    for at in [*range(1, len(edges) - 1)] * 3:
+        near = edges[at - 1 : at + 2]
+        below, above = np.diff(sums[near]) / np.diff(weights[near])
+        trials = np.arange(near[0] + 1, near[2])
+        edges[at] = trials[((below - above) * (sums[trials] - weights[trials] * (below + above) / 2)).argmax()]
+    return replace(banding, cuts=tuple(starts[edges[1:-1]].tolist()))
+
+
+def _without_repeats(bandings: list[Banding], training: Cohort, notes: list[str]) -> list[Banding]:
+    """Merge a lowest band that has the same patients as an earlier variable's: an arrest makes every vital 0."""
+    lowest = count_cells(bandings, training).bands.T == 0 if bandings else []
+    for at, banding in enumerate(bandings):
+        if len(banding.cuts) > 1 and not banding.fixed and any((lowest[at] == other).all() for other in lowest[:at]):
+            notes.append(f"{banding.name}: '{banding.labels[0]}' repeats another band, so it has no points of its own.")
+            bandings[at] = banding.merged(0, 1)
+    return bandings
 
 
 def _heights(curve: Curve) -> Floats:
@@ -107,10 +151,16 @@ def _points(fit: BandFit, step: float) -> list[Floats]:
     return [np.round(effects / step) for effects in above_lowest(fit.log_odds)]
 
 
-def _without_equal_neighbours(banding: Banding, points: Floats) -> Banding:
+def _without_like_neighbours(fit: BandFit, at: int, points: Floats) -> Banding:
+    """One variable's bands, less one that has its neighbour's points or may differ from it by chance."""
+    banding = fit.cells.bandings[at]
     pairs = [pair for pair in banding.mergeable() if pair[1] < banding.measured or not points.any()]
-    equal = [(a, b) for a, b in pairs if points[a] == points[b]]
-    return banding.merged(*equal[0]) if equal and not banding.fixed else banding
+    alike = [(a, b) for a, b in pairs if points[a] == points[b]]
+    if not alike and len(banding.cuts) > 1:
+        contrasts = {pair: fit.contrast(at, *pair) for pair in pairs}
+        z = {pair: abs(gap) / math.sqrt(variance + 1e-12) for pair, (gap, variance) in contrasts.items()}
+        alike = [pair for pair in sorted(z, key=z.__getitem__) if z[pair] < _DISTINCT_FROM]
+    return banding.merged(*alike[0]) if alike and not banding.fixed else banding
 
 
 def _curve_table(curves: Mapping[str, Curve], fit: BandFit) -> pl.DataFrame:

@@ -13,10 +13,10 @@ from prehospital.models.format import Provenance, RiskLine
 from prehospital.models.network import Array, Encoder, Predictor
 from prehospital.models.network_format import Layer, Network, Scale
 from prehospital.stats.arrays import Floats, Integers, Mask
-from prehospital.stats.estimate import Z95
 from prehospital.stats.logistic import deviance, fit_logistic
 
 FEWEST_EVENTS = 200
+FEWEST_RECORDED = 200
 HELD_BACK = 0.1
 MOST_CHECKED = 4_000
 """Held-back patients with each outcome, by whom a round is judged."""
@@ -24,8 +24,8 @@ COMMON_PER_RARE = 3
 """Batches hold this many of the commoner outcome for each of the rarer. The output's bias is corrected for it."""
 EPOCHS, FEWEST_ROWS, MOST_ROWS = 20, 100_000, 500_000
 MASK_RATE = 0.15
-NO_OVERFIT_FROM = 10_000
-"""Events. With fewer, only held-back patients can show the calibration slope."""
+NO_OVERFIT_FROM = 1_000
+"""Events. From here on, the training patients show the calibration slope. Below, the penalty alone keeps it near 1."""
 
 
 class NeuralNetwork(Derivation):
@@ -43,9 +43,11 @@ class NeuralNetwork(Derivation):
 def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
     # A masked network learns from the real gaps too: a blank often means a sicker patient.
     training = material.recorded if settings.masked else material.training
-    names = [name for name in settings.predictors if not settings.masked or training.patients[name].count()]
-    if not names:
-        raise CannotLearn("none of its inputs is recorded")
+    require_events(training.events, training.size, FEWEST_EVENTS)
+    rare = [name for name in settings.predictors if training.patients[name].count() < FEWEST_RECORDED * training.draws]
+    names = [name for name in settings.predictors if name not in rare]
+    if rare and not (settings.masked and names):
+        raise CannotLearn(f"fewer than {FEWEST_RECORDED} training patients have {', '.join(rare)}")
     numbers = np.array([training.numbers(name) for name in names], dtype=np.float32).T
     usable: Mask = np.isnan(numbers).sum(axis=1) < (len(names) if settings.masked else 1)
     events, patients = (round(int(rows.sum()) / training.draws) for rows in (usable & training.event, usable))
@@ -62,19 +64,20 @@ def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
     share = float(np.clip(events / patients, 1 / (1 + COMMON_PER_RARE), 1 - 1 / (1 + COMMON_PER_RARE)))
     check = sampler.weighted(checking, MOST_CHECKED, share)
 
-    def held_back_loss(layers: Layers) -> float:
-        return deviance(Predictor(encoder, layers).run(check[0]).astype(float), *check[1:])
+    rarer = min(events, patients - events)
+    # Weights and repeated draws must not make a few patients count as many, or chance would stop the training.
+    evidence = min(1, HELD_BACK * rarer / (min(share, 1 - share) * len(check[0])))
 
-    rows = int(np.clip(EPOCHS * (1 + COMMON_PER_RARE) * min(events, patients - events), FEWEST_ROWS, MOST_ROWS))
+    def held_back_loss(layers: Layers) -> float:
+        return evidence * deviance(Predictor(encoder, layers).run(check[0]).astype(float), *check[1:])
+
+    rows = int(np.clip(EPOCHS * (1 + COMMON_PER_RARE) * rarer, FEWEST_ROWS, MOST_ROWS))
     units = (check[0].shape[1], *settings.hidden, 1)
-    layers = train(lambda n: sampler.draw(learning, n, share), held_back_loss, units, settings.dropout, rows, random)
-    everyone = sampler.weighted(sampler.by_outcome(usable), 12 * MOST_CHECKED, events / patients)
-    for_slope = (
-        check
-        if min(events, patients - events) < NO_OVERFIT_FROM
-        else sampler.weighted(learning, 12 * MOST_CHECKED, share)
+    layers = train(
+        lambda n: sampler.draw(learning, n, share), held_back_loss, units, settings.dropout, rows, random, 1 / rarer
     )
-    predictor = _calibrated(Predictor(encoder, layers), for_slope, everyone)
+    everyone = sampler.weighted(sampler.by_outcome(usable), 12 * MOST_CHECKED, events / patients)
+    predictor = _calibrated(Predictor(encoder, layers), everyone, with_slope=rarer >= NO_OVERFIT_FROM)
 
     network = Network(
         encodings=encodings,
@@ -87,7 +90,7 @@ def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
         network=network, link="logistic", risk=RiskLine(intercept=0, slope=1),
         provenance=Provenance(method=settings.method, patients=patients, events=events),
     )  # fmt: skip
-    return Learned(model)
+    return Learned(model, notes=[f"{name} was dropped: too few training patients have it." for name in rare])
 
 
 Weighted = tuple[Array, Floats, Floats]
@@ -136,15 +139,14 @@ def _encoding(name: str, training: Cohort, numbers: Array) -> Scale | tuple[str,
     return Scale(centre=centre, spread=spread, low=low, high=high)
 
 
-def _calibrated(predictor: Predictor, for_slope: Weighted, everyone: Weighted) -> Predictor:
-    """The slope corrected if it is clearly off; then the level, on all the training patients."""
-    totals = predictor.run(for_slope[0]).astype(float)
-    line = fit_logistic(np.array([np.ones(len(totals)), totals]).T, *for_slope[1:])
-    slope = float(line.coefficients[1])
-    if not (line.converged and slope > 0 and abs(slope - 1) > Z95 * np.sqrt(line.covariance[1, 1])):
-        slope = 1
-    totals = slope * predictor.run(everyone[0]).astype(float)
-    level = fit_logistic(np.ones((len(totals), 1)), *everyone[1:], offset=totals).coefficients[0]
+def _calibrated(predictor: Predictor, everyone: Weighted, with_slope: bool) -> Predictor:
+    """The level corrected on the training patients, and the slope if it can be."""
+    totals = predictor.run(everyone[0]).astype(float)
+    design = np.array([np.ones(len(totals)), totals]).T
+    line = fit_logistic(design, *everyone[1:])
+    level, slope = line.coefficients
+    if not (with_slope and line.converged and slope > 0):
+        level, slope = fit_logistic(design[:, :1], *everyone[1:], offset=totals).coefficients[0], 1
     weights, biases = predictor.layers[-1]
     return replace(predictor, layers=[*predictor.layers[:-1], (slope * weights, slope * biases + level)])
 

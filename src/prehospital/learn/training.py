@@ -1,4 +1,4 @@
-"""Training a network in JAX: Adam with cosine decay, dropout, and early stopping."""
+"""Training a network in JAX: Adam with a falling rate, dropout, a penalty on weights, and early stopping."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -30,8 +30,12 @@ def train(
     dropout: float,
     rows: int,
     random: np.random.Generator,
+    penalty: float = 0,
 ) -> Layers:
-    """The layers from the round with the least held-back loss, within a budget of `rows` drawn."""
+    """The layers from the round with the least held-back loss, within a budget of `rows` drawn.
+
+    `penalty` times the sum of squared weights is added to a batch's mean loss.
+    """
     steps = max(rows // (BATCH * ROUNDS), 4)
     layers: Layers = [
         (random.normal(0, np.sqrt(1 / before), (before, after)).astype(np.float32), np.zeros(after, np.float32))
@@ -44,7 +48,7 @@ def train(
         # Rows come in random order, so one dropout mask for each place in a batch is a fresh one for each patient.
         kept = ((random.random((BATCH, units[-2])) >= dropout) / (1 - dropout)).astype(np.float32)
         batches = features.astype(np.float32).reshape(steps, BATCH, -1), outcomes.reshape(steps, BATCH), round_rates
-        layers, state = jax.device_get(_run_round(layers, state, kept, batches))
+        layers, state = jax.device_get(_run_round(layers, state, kept, batches, penalty))
         if (loss := held_back_loss(layers)) < least + CHANCE:
             best, least, waited = layers, min(loss, least), 0
         elif (waited := waited + 1) == PATIENCE:
@@ -56,12 +60,13 @@ _ADAM = optax.scale_by_adam()
 
 
 @jax.jit
-def _run_round(layers: Layers, state: Any, kept: Any, batches: Any) -> tuple[Layers, Any]:
+def _run_round(layers: Layers, state: Any, kept: Any, batches: Any, penalty: float) -> tuple[Layers, Any]:
     def loss(layers: Layers, units: Any, outcomes: Any) -> Any:
         for weights, biases in layers[:-1]:
             units = jax.nn.relu(units @ weights + biases)
         totals = (units * kept) @ layers[-1][0][:, 0] + layers[-1][1]
-        return jnp.mean(optax.sigmoid_binary_cross_entropy(totals, outcomes))
+        size = sum(jnp.sum(weights**2) for weights, _ in layers)
+        return jnp.mean(optax.sigmoid_binary_cross_entropy(totals, outcomes)) + penalty * size
 
     def step(carried: tuple[Layers, Any], batch: Any) -> tuple[tuple[Layers, Any], None]:
         (layers, state), (features, outcomes, rate) = carried, batch

@@ -19,6 +19,12 @@ class Scale(Part):
     low: float
     high: float
 
+    @model_validator(mode="after")
+    def _ascends(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("a scale's low cannot be above its high")
+        return self
+
 
 class Layer(Part):
     weights: tuple[tuple[float, ...], ...] = Field(min_length=1, description="A row for each unit of the layer before.")

@@ -35,6 +35,10 @@ class Effect:
     errors: Floats
     degrees_of_freedom: float
     chi_square: float
+    unsmoothed: Floats
+    """The log-odds that the patients at each value show by themselves (partial residuals)."""
+    precisions: Floats
+    """The inverse variances of those."""
 
 
 def smooth(values: Floats, positions: Integers) -> Term:
@@ -60,7 +64,7 @@ def fit_additive(terms: Sequence[Term], event: Mask, weight: float = 1) -> tuple
     for step in (len(event) // _WARM_START_ABOVE * 2, 1)[len(event) <= _WARM_START_ABOVE :]:
         positions, outcomes = [np.ascontiguousarray(t.positions[::step], np.intp) for t in terms], event[::step]
         for _ in range(50):
-            information, score = _derivatives(terms, blocks, positions, outcomes, coefficients)
+            information, score, by_value = _derivatives(terms, blocks, positions, outcomes, coefficients)
             information, score = weight * step * information, weight * step * score
             before, target = coefficients, information @ coefficients + score
             coefficients, covariance = _solve_with_best_smoothness(terms, blocks, information, target, smoothness)
@@ -75,8 +79,10 @@ def fit_additive(terms: Sequence[Term], event: Mask, weight: float = 1) -> tuple
             np.sqrt(((term.basis @ covariance[block, block]) * term.basis).sum(axis=1)),
             float(freedom[block].sum()),
             float(coefficients[block] @ np.linalg.solve(covariance[block, block], coefficients[block])),
+            term.basis @ before[block] + residuals / weights.clip(1e-12),
+            weight * weights,
         )
-        for term, block in zip(terms, blocks, strict=True)
+        for term, block, (weights, residuals) in zip(terms, blocks, by_value, strict=True)
     ]
 
 
@@ -89,8 +95,8 @@ def _centred(positions: Integers, basis: Floats, penalty: Floats | None) -> Term
 
 def _derivatives(
     terms: Sequence[Term], blocks: Sequence[slice], positions: Sequence[Integers], event: Mask, coefficients: Floats
-) -> tuple[Floats, Floats]:
-    """The log-likelihood's information matrix and gradient."""
+) -> tuple[Floats, Floats, list[Floats]]:
+    """The log-likelihood's information matrix and gradient; and for each term, both of them value by value."""
     log_odds = np.full(len(event), coefficients[0])
     for term, block, rows in zip(terms, blocks, positions, strict=True):
         log_odds += (term.basis @ coefficients[block])[rows]
@@ -98,16 +104,17 @@ def _derivatives(
     weights, residuals = risks * (1 - risks), event - risks
     information, score = np.zeros((len(coefficients),) * 2), np.zeros(len(coefficients))
     information[0, 0], score[0] = weights.sum(), residuals.sum()
+    by_value: list[Floats] = []
     for term, block, rows in zip(terms, blocks, positions, strict=True):
-        by_value = np.bincount(rows, weights, len(term.basis))
-        information[0, block] = by_value @ term.basis
-        information[block, block] = (term.basis.T * by_value) @ term.basis
-        score[block] = np.bincount(rows, residuals, len(term.basis)) @ term.basis
+        sums = np.array([np.bincount(rows, each, len(term.basis)) for each in (weights, residuals)], dtype=float)
+        by_value.append(sums)
+        information[0, block], score[block] = sums @ term.basis
+        information[block, block] = (term.basis.T * sums[0]) @ term.basis
     for a, b in combinations(range(len(terms)), 2):
         shape = len(terms[a].basis), len(terms[b].basis)
         by_pair = np.bincount(positions[a] * shape[1] + positions[b], weights, shape[0] * shape[1]).reshape(shape)
         information[blocks[a], blocks[b]] = terms[a].basis.T @ by_pair @ terms[b].basis
-    return np.triu(information) + np.triu(information, 1).T, score
+    return np.triu(information) + np.triu(information, 1).T, score, by_value
 
 
 def _solve_with_best_smoothness(
