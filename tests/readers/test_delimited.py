@@ -151,6 +151,13 @@ def test_faults_name_file_and_place(read, content, message):
         read(content)
 
 
+def test_a_late_fault_is_named_without_reading_the_rows_above_it(read, monkeypatch):
+    monkeypatch.setattr(regularity, "_BLOCK", 50)
+    monkeypatch.delattr(delimited, "_read_carefully")
+    with pytest.raises(InputError, match="line 603: 1 cell,"):
+        read("Title\na,b\n" + '1,"x\ny"\n' * 300 + "1\n1,2,3\n")
+
+
 def test_missing_file_and_folder(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         prehospital.read(tmp_path / "none.csv")

@@ -14,7 +14,7 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from prehospital import InputError, read, score
+from prehospital import InputError, inspect, read, score
 from prehospital.readers import limits
 
 TABLE = pl.DataFrame({"id": ["00123", "2"], "age": [80.0, 49.9], "sbp": [89.5, None], "gcs": [15.0, 3.0]})
@@ -59,15 +59,29 @@ def test_standard_input(cli, write, monkeypatch):
 
 def test_a_workbook_with_a_title_dates_times_and_two_sheets(tmp_path, capsys):
     with xlsxwriter.Workbook(path := tmp_path / "runs.xlsx", {"default_date_format": "dd/mm/yyyy"}) as book:
+        book.add_worksheet("Codes").write_column("A1", ["age", "sbp"])
         sheet = book.add_worksheet("2020")
         sheet.write("B1", "Registry")
         sheet.write_row("B3", ["date", "BP", "Response time"])
         sheet.write_row("B4", [datetime.date(2020, 4, 3), "120/80"])
         sheet.write("D4", datetime.time(0, 7, 30), book.add_format({"num_format": "hh:mm:ss"}))
-        book.add_worksheet("2021").write_column("A1", ["sbp", 90])
     assert read(path).rows() == [(120, 7.5, datetime.date(2020, 4, 3))]
-    assert "not '2021'" in capsys.readouterr().err
-    assert read(path, sheet="2021").rows() == [(90,)]
+    assert "read '2020'" in capsys.readouterr().err
+
+
+def test_two_sheets_of_patients_need_a_choice(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "runs.xlsx") as book:
+        TABLE.write_excel(book, "2020")
+        TABLE.head(1).write_excel(book, "2021")
+    with pytest.raises(InputError, match=r"'2020', '2021'.*--sheet"):
+        read(path)
+    assert read(path, sheet="2021").height == 1
+
+
+def test_a_table_with_no_known_variable_is_refused_and_can_be_inspected(write):
+    with pytest.raises(InputError, match="no known variable"):
+        read(file := write("a,b\n1,2\n"))
+    assert inspect(file).other_headers == ["a", "b"]
 
 
 def test_value_labels_explain_codes_but_a_measure_keeps_its_numbers(tmp_path):
@@ -127,9 +141,10 @@ def test_thousands_separators(cells, decimal, seconds):
     assert found["response_time"].to_list() == [seconds / 60, 1.5]
 
 
-def test_a_comma_that_could_be_either_stops():
-    with pytest.raises(InputError, match=r"'1,200'.*--decimal"):
-        read(pl.DataFrame({"Response time (s)": ["1,200", "90"]}))
+@pytest.mark.parametrize("cell", ["1,020", "1.020"])
+def test_a_separator_that_could_be_either_stops(cell):
+    with pytest.raises(InputError, match=rf"'{cell}'.*--decimal"):
+        read(pl.DataFrame({"age": [cell, "90"], "age units": "months"}))
 
 
 @pytest.mark.parametrize(

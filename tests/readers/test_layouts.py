@@ -78,7 +78,7 @@ def test_an_unlisted_disposition_is_not_survival_and_lost_rows_are_counted(ntdb,
     assert read(ntdb)["died"].to_list() == [None, True, None]
     said = capsys.readouterr().err
     assert "'Morgue?'" in said
-    assert "1 row(s) have a INC_KEY that" in said
+    assert "1 row(s) are left out" in said
 
 
 def test_emergency_department_vitals_never_pass_for_the_fields(ntdb):
@@ -112,6 +112,13 @@ def test_several_years_run_with_the_papers_exclusions_and_split(exports, tmp_pat
 def test_score_never_writes_over_a_table_of_the_export(ntdb):
     with pytest.raises(InputError, match="is an input"):
         score(ntdb, "capso", out=ntdb / "RDS_ED.csv")
+
+
+def test_the_tqp_file_alone_with_decimal_commas(exports, patients, tmp_path):
+    file = exports.tqp(patients, tmp_path / "2017") / "PUF_TRAUMA.csv"
+    expected = read(file.parent)
+    file.write_text(file.read_text().replace(",", ";").replace(".0;", ",0;"))
+    assert_frame_equal(read(file), expected)
 
 
 def test_cares_dates_have_the_month_first_and_identifiers_stay(exports, patients, tmp_path):

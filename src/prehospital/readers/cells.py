@@ -1,8 +1,9 @@
 """A column as typed becomes a variable's values: cast first, then parse each distinct cell that failed."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -34,7 +35,7 @@ def read_cells(column: pl.Series, variable: Variable, reading: Reading) -> Cells
         return _faultless(column)
     if variable.kind == "number":
         return _numbers(column, variable, codes, reading.decimal)
-    texts = as_text(column)
+    texts = column if column.dtype == pl.Categorical else as_text(column)
     if variable.kind != "date":
         return _parse_distinct(texts, variable, codes)
     texts = _parse_distinct(texts, Variable(variable.name, "", "text"), codes).values.alias(column.name)
@@ -45,7 +46,7 @@ def in_row_units(cells: Cells, units: pl.Series, variable: Variable, reading: Re
     """Numbers whose unit stands in a column of its own. A blank there means the usual unit."""
     words = read_cells(units, Variable(units.name, "", "text"), reading).values
     factors = {word: variable.factor(fold(word)) for word in words.unique().drop_nulls()}
-    by_row = _translate(words, factors, pl.Float64()).set(words.is_null(), 1)
+    by_row = translate(words, factors, pl.Float64()).set(words.is_null(), 1)
     return _with_lost_as_unreadable((cells.values * by_row).round(9), cells)
 
 
@@ -82,11 +83,9 @@ def _numbers(column: pl.Series, variable: Variable, codes: Codes, decimal: str |
     if not column.dtype.is_numeric() or column.dtype == pl.Float32:  # through text, 89.9 stays 89.9
         column = as_text(column)
     factor = unit_factor(variable, column.name)
-    numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
-    could_be_grouped = column.dtype == pl.String and variable.maximum >= 1000 * factor
-    if could_be_grouped and (decimal or numbers.null_count() > column.null_count()):
+    if column.dtype == pl.String and variable.maximum >= 1000 * factor:
         column = without_grouping(column, decimal)
-        numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
+    numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
     if coded := [number for code in codes if (number := _as_number(code)) is not None]:
         numbers = numbers.set(numbers.is_in(coded).fill_null(False), None)
     numbers = numbers if factor == 1 else (numbers * factor).round(9)
@@ -102,37 +101,48 @@ def _parse_distinct(texts: pl.Series, variable: Variable, codes: Codes, factor: 
     faults: dict[str, int] = {}
     for text in texts.unique().drop_nulls():
         try:
-            code = _code_key(text)
+            code = code_key(text)
             value = codes[code] if code in codes else variable.parse(text, factor)
             with_unit = code not in codes and isinstance(value, float) and factor == 1  # 99% is still the code 99
-            meanings[text] = codes.get(_code_key(str(value)), value) if with_unit else value
+            meanings[text] = codes.get(code_key(str(value)), value) if with_unit else value
         except ValueError:
             faults[text] = Fault.unreadable.value
         if fold(text) in variable.untestable:
             faults[text] = Fault.not_testable.value
         elif variable.bound(text) is not None and code not in codes:
             faults[text] = Fault.open_ended.value
-    if variable.kind == "yes_no" and "1" not in codes and (twos := [t for t in faults if _code_key(t) == "2"]):
+    if variable.kind == "yes_no" and "1" not in codes and (twos := [t for t in faults if code_key(t) == "2"]):
         noes = [text for text, value in meanings.items() if value is False]
         if texts.is_in(twos).sum() > texts.is_in(noes).sum():  # coded 1 and 2: either could be yes
-            ones = [text for text in meanings if _code_key(text) == "1"]
+            ones = [text for text in meanings if code_key(text) == "1"]
             faults |= dict.fromkeys(ones, Fault.unreadable.value)
             meanings |= dict.fromkeys(ones)
-    values = _translate(texts, meanings, _dtype(variable))
-    return Cells(values, _translate(texts, faults, pl.Int8())) if faults else _faultless(values)
+    values = translate(texts, meanings, _dtype(variable))
+    return Cells(values, translate(texts, faults, pl.Int8())) if faults else _faultless(values)
 
 
-def _translate(texts: pl.Series, meanings: Mapping[str, Any], dtype: pl.DataType) -> pl.Series:
-    old, new = pl.Series(list(meanings), dtype=pl.String), pl.Series(list(meanings.values()), dtype=dtype)
-    return texts.alias("").replace_strict(old, new, default=None, return_dtype=dtype)
+def translate(texts: pl.Series, meanings: Mapping[str, Any], dtype: pl.DataType) -> pl.Series:
+    """Each text's meaning, or null if it has none."""
+    new = pl.Series(list(meanings.values()), dtype=dtype)
+    if texts.dtype != pl.Categorical:
+        old = pl.Series(list(meanings), dtype=pl.String)
+        return new.gather(texts.cast(pl.Enum(old), strict=False).to_physical())
+    old, numbers = pl.Series(list(meanings), dtype=texts.dtype).to_physical(), texts.to_physical()
+    return new.gather(placed(old, cast(int, numbers.max() or 0) + 1)).gather(numbers)
+
+
+def placed(places: pl.Series, length: int) -> pl.Series:
+    """For each place up to `length`, the position in `places` that names it, or null."""
+    positions = places.is_not_null().arg_true()
+    return pl.repeat(None, length, dtype=pl.UInt32, eager=True).scatter(places.drop_nulls(), positions)
 
 
 def _codes(variable: Variable, header: str, reading: Reading) -> Codes:
     """What the user said that this column's codes mean."""
-    codes: dict[str, Value | None] = dict.fromkeys(map(_code_key, reading.missing))
+    codes: dict[str, Value | None] = dict.fromkeys(map(code_key, reading.missing))
     for code, meaning in (reading.codes.get(header, {}) | reading.codes.get(variable.name, {})).items():
         try:
-            codes[_code_key(code)] = variable.parse(str(meaning))
+            codes[code_key(code)] = variable.parse(str(meaning))
         except ValueError:
             raise InputError(
                 f"Code {code} of {variable.name} cannot mean '{meaning}'. Give {variable.expected}, or unknown."
@@ -147,7 +157,7 @@ def _as_number(text: str) -> float | None:
         return None
 
 
-def _code_key(text: str) -> str:
-    """The same for `5`, `5.0` and ` 05`."""
-    number = _as_number(text)
+def code_key(text: str) -> str:
+    """The same for `5`, `5.0`, `5,0` and ` 05`."""
+    number = _as_number(re.sub(r",(?=0+\s*$)(?!000\s*$)", ".", text))
     return fold(text) if number is None else f"{number:.15g}"

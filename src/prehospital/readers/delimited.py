@@ -7,7 +7,7 @@ import math
 import re
 from codecs import BOM_UTF8
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from mmap import mmap
@@ -28,11 +28,15 @@ _SAMPLE_ROWS = 200
 _BATCH_ROWS = 20_000
 _SUSPECT_ROWS = 200_000
 
-Keep = Callable[[str], bool]
+Keep = Callable[[str], pl.DataType | None]
+"""For a header, the type that its cells are likely to have, or None to skip the column."""
 
 
 def read_delimited(file: File, encoding: str | None = None, keep: Keep | None = None) -> pl.DataFrame:
-    """Read a comma, semicolon, tab or pipe separated file. Every column is text; an empty cell is null."""
+    """Read a comma, semicolon, tab or pipe separated file. Every column is text; an empty cell is null.
+
+    With `keep`, columns have its types if every cell allows, which is faster.
+    """
     text = Text(file, read_utf8(file, encoding))
     header = _choose_header(text)
     if repeated := [name for name, count in Counter(header.names).items() if count > 1 and name.strip()]:
@@ -44,10 +48,11 @@ def read_delimited(file: File, encoding: str | None = None, keep: Keep | None = 
         shown = ", ".join(repr(title[:80]) for title in header.titles[:5])
         more = f" and {len(header.titles) - 5} more" if len(header.titles) > 5 else ""
         notify(f"{file}: the header is on line {header.line}. Skipped above it: {shown}{more}.")
-    kept = [str(i) for i, name in enumerate(header.names) if keep is None or keep(name)] or ["0"]
+    types = {str(i): keep(name) if keep else pl.String() for i, name in enumerate(header.names)}
+    kept = {position: dtype for position, dtype in types.items() if dtype} or {"0": pl.String()}
     frame = _read_quickly(text, header, kept)
     if frame is None:
-        frame = _read_carefully(text, header, kept)
+        frame = _read_carefully(text, header, list(kept))
     return _name_columns(text, header, _drop_total(file, frame))
 
 
@@ -85,7 +90,7 @@ def _plausibility(header: Header) -> tuple[float, ...]:
     return 1, header.fit, -header.line, len(header.names) - 1.5 * (header.separator == ",")
 
 
-def _read_quickly(text: Text, header: Header, kept: list[str]) -> pl.DataFrame | None:
+def _read_quickly(text: Text, header: Header, kept: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
     """The rows as Polars reads them, or None unless they are certainly right."""
     width = len(header.names)
     above = "".join(islice(text.lines(), header.line - 1))
@@ -94,54 +99,54 @@ def _read_quickly(text: Text, header: Header, kept: list[str]) -> pl.DataFrame |
     start = len(above.encode()) + (len(BOM_UTF8) if text.data[:3] == BOM_UTF8 else 0)
     with ThreadPoolExecutor(1) as pool:
         surveying = pool.submit(survey, text.data, start, header.separator, width)
-        try:
-            frame = (
-                pl.scan_csv(
-                    text.file.path.absolute() if isinstance(text.data, mmap) else text.data,
-                    separator=header.separator,
-                    skip_lines=header.line - 1,
-                    has_header=False,
-                    schema=header.schema,
-                    glob=False,
-                )
-                .select(kept)
-                .collect()
-                .slice(1)
-            )
-        except (pl.exceptions.PolarsError, OSError):
-            frame = None
+        frame = _parse(text, header, kept)
     if isinstance(regular := surveying.result(), Irregular):
         if regular.sound_until > start:  # a faulty line is named without reading all the rows above it
             deque(islice(checked_rows(text, header, regular.sound_until), _SUSPECT_ROWS), 0)
         return None
+    if frame is None and set(kept.values()) != {pl.String()}:
+        frame = _parse(text, header, dict.fromkeys(kept, pl.String()))
     if frame is None:
         return None
-    if regular.empty_cells:
-        frame = _empty_to_null(frame)
-    named = next((i for i in kept if header.names[int(i)].strip()), kept[0])
-    suspects = frame.filter(pl.col(named).is_in([*header.names, BOM + header.names[0]]))
-    if suspects.height and (
-        len(kept) < width or any(repeats([cell or "" for cell in row], header) for row in suspects.iter_rows())
-    ):
-        return None
+    frame = _empty_to_null(frame) if regular.empty_cells else frame
+    named = frame[next((i for i in kept if header.names[int(i)].strip()), next(iter(kept)))]
+    if not named.dtype.is_numeric():
+        suspects = frame.filter(named.is_in([*header.names, BOM + header.names[0]])).iter_rows()
+        if any(len(kept) < width or repeats([cell or "" for cell in row], header) for row in suspects):
+            return None
     frame = _drop_blank_rows(frame)
     if regular.line_breaks:
-        _report_swallowed_rows(text, header, frame)
+        _report_swallowed_rows(text, header, frame.cast(pl.String))
     return frame
 
 
+def _parse(text: Text, header: Header, kept: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(
+            text.file.path.absolute() if isinstance(text.data, mmap) else text.data,
+            separator=header.separator,
+            skip_lines=header.line + sum(name.count("\n") for name in header.names),
+            has_header=False,
+            schema={**header.schema, **kept},
+            columns=list(map(int, kept)),
+            glob=False,
+        )
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+
 def _empty_to_null(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.select(pl.when(pl.col(name).str.len_bytes() > 0).then(name) for name in frame.columns)
+    return frame.with_columns(pl.when(pl.col(c.name) != "").then(c.name) for c in frame if not c.dtype.is_numeric())
 
 
 def _drop_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     blank = pl.repeat(True, frame.height, eager=True)
     for column in frame:  # a quick sieve: what starts with a space or a tab sorts before "!"
-        blank &= (column < "!").fill_null(True)
+        blank &= column.is_null() if column.dtype.is_numeric() else (column < "!").fill_null(True)
         if not blank.any():
             return frame
     rows = blank.arg_true()
-    spaces = frame[rows].select(pl.all_horizontal(pl.all().fill_null("").str.strip_chars() == ""))
+    spaces = frame[rows].select(pl.all_horizontal(pl.all().cast(pl.String).fill_null("").str.strip_chars() == ""))
     return frame.filter(~blank.scatter(rows, spaces.to_series()))
 
 
@@ -173,10 +178,10 @@ def _report_swallowed_rows(text: Text, header: Header, frame: pl.DataFrame) -> N
 
 def _drop_total(file: File, frame: pl.DataFrame) -> pl.DataFrame:
     """A spreadsheet's last row of sums is not a patient."""
-    last = " ".join(cell for row in frame.tail(1).rows() for cell in row if cell)
+    last = " ".join(cell for row in frame.tail(1).cast(pl.String).rows() for cell in row if cell)
     if not re.fullmatch(r"\s*(grand )?(totals?|sum):? [\d\s.,%-]+", last, re.IGNORECASE):
         return frame
-    numbers = [column.str.replace(",", ".").cast(pl.Float64, strict=False) for column in frame]
+    numbers = [column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False) for column in frame]
     if not any(n[:-1].count() > 1 and n[-1] and math.isclose(n[:-1].sum(), n[-1]) for n in numbers):
         return frame
     notify(f"{file}: skipped the last row, which holds totals: {last[:80]!r}.")

@@ -51,7 +51,7 @@ class File:
 
     @property
     def is_packed(self) -> bool:
-        return self.path.suffix.lower() in _UNPACKERS
+        return self.piped is None and self.path.suffix.lower() in _UNPACKERS
 
     @property
     def plain_name(self) -> Path:
@@ -71,7 +71,7 @@ class File:
 
     def content(self) -> bytes | mmap:
         """The unpacked bytes. A plain file is mapped, not copied."""
-        if self.piped is not None and not self.is_packed:
+        if self.piped is not None:
             return self.piped
         with self.open() as stream:
             if self.is_packed:

@@ -34,7 +34,7 @@ def read_table(file: File, reading: Reading, keep: Keep | None = None) -> pl.Dat
     if reader := _READERS.get(file.plain_name.suffix):
         table = reader(file, reading)
         limits.require_width(file, table.width)
-        return table if keep is None else table[:, [keep(header) for header in table.columns]]
+        return table if keep is None else table[:, [bool(keep(header)) for header in table.columns]]
     return read_delimited(file, reading.encoding, keep)
 
 
@@ -64,16 +64,26 @@ def _workbook(file: File, reading: Reading) -> pl.DataFrame:
         book = fastexcel.read_excel(content)
         if reading.sheet and reading.sheet not in book.sheet_names:
             raise InputError(f"{file} has no sheet '{reading.sheet}'. {suggest(reading.sheet, book.sheet_names)}")
-        names = [reading.sheet] if reading.sheet else book.sheet_names
-        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in names]
-        filled = [sheet for sheet in sheets if sheet.height and (reading.sheet or sheet.visible == "visible")]
-        if len(filled) > 1:
-            others = ", ".join(repr(sheet.name) for sheet in filled[1:])
-            notify(f"{file}: read the sheet '{filled[0].name}', and not {others}. Choose another with --sheet.")
-        cells = filled[0].to_polars() if filled else pl.DataFrame()
-    return read_delimited(
-        File(file.path.with_name(file.plain_name.name), cells.write_csv(include_header=False).encode())
-    )
+        sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names)
+        wanted = (s for s in sheets if (s.name == reading.sheet if reading.sheet else s.visible == "visible"))
+        filled = {sheet.name: sheet.to_polars() for sheet in wanted if sheet.height}
+    cells = _sheet_of_patients(filled, file).write_csv(include_header=False) if filled else ""
+    return read_delimited(File(file.path, cells.encode()))
+
+
+def _sheet_of_patients(sheets: Mapping[str, pl.DataFrame], file: File) -> pl.DataFrame:
+    """The only sheet, or the only one with a row that names several measures, as notes and code lists do not."""
+
+    def has_header(sheet: pl.DataFrame) -> bool:
+        return any(len({number_in(cell) for cell in row if cell} - {None}) > 1 for row in sheet.head(20).rows())
+
+    if len(sheets) == 1:
+        return next(iter(sheets.values()))
+    listed = ", ".join(map(repr, sheets))
+    if len(fitting := [name for name, sheet in sheets.items() if has_header(sheet)]) != 1:
+        raise InputError(f"{file} has the sheets {listed}. Choose one with --sheet, or sheet under [data].")
+    notify(f"{file}: of the sheets {listed}, read '{fitting[0]}'. Choose another with --sheet.")
+    return sheets[fitting[0]]
 
 
 def _statistical(file: File, reading: Reading) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """A user's table, read variable by variable as a run asks for them."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -141,7 +142,7 @@ class Registry:
                 self._say(f"Left unread: {error}")
         if exam := [read.pop(name) for name in gcs.NAMES if name in read]:
             read["gcs"] = self._reconciled(pl.concat(exam, how="horizontal"))
-        return pl.DataFrame([column for frame in read.values() for column in frame], height=self.table.height)
+        return pl.DataFrame([column for frame in read.values() for column in frame] or None, height=self.table.height)
 
     def as_read(self) -> pl.DataFrame:
         """An export's key and checked variables. One that cannot be read is left out, with a notice."""
@@ -163,7 +164,7 @@ class Registry:
         patients = self.patients(checked, [variable.name for variable in checked])
         patients = patients.with_columns(self._cells(variable).values.alias(variable.name) for variable in own)
         columns = [patients.get_column(variable.name).alias(name) for name, variable in named.items()]
-        return run_sql(sql, pl.DataFrame(columns, height=self.table.height), named)
+        return run_sql(sql, pl.DataFrame(columns or None, height=self.table.height), named)
 
     def absent_from(self, sql: str) -> list[str]:
         """The variables that an SQL expression names and the table lacks, or leaves empty."""
@@ -200,8 +201,10 @@ class Registry:
         header = self._header(variable)
         if header in self._computed:
             return read_cells(self._column(header), variable, Reading(date_order=self.reading.date_order))
-        cells = read_cells(self._column(header), variable, self.reading)
-        for units in unit_headers(variable, header, self.headers)[:1]:
+        unit_columns = unit_headers(variable, header, self.headers)[:1]
+        in_any_unit = replace(variable, maximum=math.inf) if unit_columns else variable
+        cells = read_cells(self._column(header), in_any_unit, self.reading)
+        for units in unit_columns:
             self._say(f"Read the units of {variable.name} from '{units}'.")
             cells = in_row_units(cells, self._column(units), variable, self.reading)
         return cells

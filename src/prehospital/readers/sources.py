@@ -50,7 +50,10 @@ def load(data: Data, reading: Reading) -> Source:
     files: list[File] = []
     if isinstance(data, pl.DataFrame | pl.LazyFrame) or is_pandas(data):
         name = "The table"
-        parts = recognise({name: _from_pandas(data) if is_pandas(data) else data.lazy().collect()}, reading)
+        parts = recognise(
+            {name: data.lazy().collect() if isinstance(data, pl.DataFrame | pl.LazyFrame) else _from_pandas(data)},
+            reading,
+        )
     else:
         paths = _paths(data)
         name = str(File(paths[0])) + f" and {len(paths) - 1} more" * (len(paths) > 1)
@@ -66,7 +69,7 @@ def load(data: Data, reading: Reading) -> Source:
 
 
 def _paths(data: Data) -> list[Path]:
-    given = data if isinstance(data, list | tuple) and data else [data]
+    given: Sequence[Any] = data if isinstance(data, list | tuple) and data else [data]
     if not all(isinstance(path, str | PathLike) for path in given):
         raise InputError(f"Give a path, a list of paths or a pandas or Polars DataFrame, not a {type(data).__name__}.")
     return list(map(Path, given))

@@ -21,7 +21,7 @@ YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "1,0", "1.00"), Tru
 )
 _MORE_BLANKS = {"number": {"none"}, "yes_no": {"u"}}
 _NUMBER_AND_UNIT = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?) ?(.*)", re.ASCII)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 _CLOCK = re.compile(r"(?:1899-12-3[01] )?(\d\d?):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # Excel's times fall on its day 0
 _WORD_BREAKS = re.compile(r"[\s_]+|(?<=[a-z])-(?=[a-z])")
 
@@ -99,6 +99,8 @@ class Variable:
             return self._words[word]
         if self.kind == "text":
             return text.strip()
+        if word.removesuffix(".") in self._words:
+            return self._words[word[:-1]]
         if (bound := self.bound(text)) is not None:
             return bound
         if self.clock and (match := _CLOCK.fullmatch(word)):
@@ -106,7 +108,8 @@ class Variable:
         if self.kind == "number" and "_" not in text and (match := _NUMBER_AND_UNIT.fullmatch(word)):
             digits, unit = match.groups()
             factor = self.factor(unit) if unit else bare_factor
-            if factor and not (self.maximum >= 1000 * factor and _THOUSANDS.fullmatch(digits)):
+            grouped = _THOUSANDS.fullmatch(digits) and ("," in digits or factor != 1)
+            if factor and not (grouped and self.maximum >= 1000 * factor):
                 number = float(digits.replace(",", "."))
                 return number if factor == 1 else round(number * factor, 9)
         raise ValueError(text)

@@ -43,6 +43,9 @@ def read(data: Data, **options: Unpack[ReadingOptions]) -> pl.DataFrame:
     chosen = [name for name, header in registry.reading.columns.items() if header and name in VARIABLES]
     patients = registry.patients(VARIABLES.values(), chosen)
     registry.finish()
+    if not patients.width:
+        headers = ", ".join(registry.headers[:40])
+        raise InputError(f"{registry.name} has no known variable that can be read. Its columns are: {headers}")
     patients = patients.select(name for name in VARIABLES if name in patients)
     return registry.table.select(KEY).hstack(patients) if registry.layout else patients
 

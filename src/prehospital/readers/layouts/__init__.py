@@ -18,11 +18,9 @@ from prehospital.readers.settings import Reading
 
 __all__ = ["KEY", "Part", "is_export_file", "read_exports", "recognise"]
 
+_TRAUMA_TABLES = r"(?:rds|puf)_(demo|vitals|ed|discharge|(?:icd10_)?ecode(?:des)?|trauma|ecode_lookup)"
 _FOLDER_LAYOUTS = (
-    (
-        re.compile(r"(?:rds|puf)_(\w+)"),
-        lambda release: tqp.read(release) if "trauma" in release else ntdb.read(release),
-    ),
+    (re.compile(_TRAUMA_TABLES), lambda release: (tqp if "trauma" in release else ntdb).read(release)),
     (re.compile(r"(pub_pcrevents|computedelements|factpcr\w+)"), nemsis_tables.read),
 )
 
@@ -37,14 +35,11 @@ def read_exports(files: Sequence[File], reading: Reading) -> tuple[list[Part], l
     """The records in those of `files` that belong to an export, and the files that were read for them."""
     used = list(filter(nemsis_xml.is_xml, files))
     parts = [nemsis_xml.read(used, reading)] if used else []
+    tables = [file for file in files if is_export_file(file) and not nemsis_xml.is_xml(file)]
     for pattern, read in _FOLDER_LAYOUTS:
         releases: dict[Path, Release] = {}
-        for file in files:
-            if (
-                (name := pattern.fullmatch(file.plain_name.stem))
-                and not nemsis_xml.is_xml(file)
-                and is_export_file(file)
-            ):
+        for file in tables:
+            if name := pattern.fullmatch(file.plain_name.stem):
                 folder = release_folder(file)
                 releases.setdefault(folder, Release(folder, reading)).add(name[1], file)
         for release in releases.values():

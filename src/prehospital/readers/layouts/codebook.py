@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from prehospital.readers.cells import as_text
-from prehospital.variables.variable import BLANKS, fold
+from prehospital.readers.cells import as_text, code_key, translate
+from prehospital.variables.variable import BLANKS
 
 UNKNOWN = "unknown"
 
@@ -28,7 +28,7 @@ class Codes:
 
     def meaning(self, text: str) -> str | None:
         """The first meaning that fits, `UNKNOWN` for a missing code, or None for a code that is not listed."""
-        word = fold(text).removesuffix(".0")
+        word = code_key(text).removesuffix(".")
         if word in BLANKS or re.fullmatch(self.missing, word):
             return UNKNOWN
         return next((meaning for meaning, pattern in self.patterns.items() if re.fullmatch(pattern, word)), None)
@@ -38,7 +38,7 @@ class Codes:
             meaning = self.meaning(text)
             return None if meaning == UNKNOWN else meaning or unreadable(text)
 
-        return map_distinct(cells, decoded)
+        return map_distinct(cells, decoded, compact=True)
 
 
 def codes(layout: str, name: str) -> Codes:
@@ -50,27 +50,33 @@ def unreadable(text: str) -> str:
     return f"{text.strip()}?"
 
 
-def map_distinct(cells: pl.Series, function: Callable[[str], str | None]) -> pl.Series:
-    distinct = cells.unique().drop_nulls()
-    results = pl.Series([text and function(text) for text in as_text(distinct)], dtype=pl.String)
-    return cells.alias("").replace_strict(distinct, results, default=None, return_dtype=pl.String).cast(pl.String)
+def map_distinct(cells: pl.Series, function: Callable[[str], str | None], compact: bool = False) -> pl.Series:
+    """`function` of each cell's text. A `compact` result is categorical, which is faster for a few values."""
+    texts = cells if cells.dtype == pl.Categorical else as_text(cells)
+    return translate(
+        texts,
+        {text: function(text) for text in texts.unique().drop_nulls()},
+        pl.Categorical() if compact else pl.String(),
+    )
 
 
 def age_with_unit(age: pl.Series, unit: pl.Series) -> pl.Series:
     """`6 months`, as a person would write it. With no unit, an age is in years."""
     rows = ((unit != "years") & age.is_not_null()).arg_true()
-    return as_text(age).scatter(rows, as_text(age.gather(rows)) + " " + unit.gather(rows)) if len(rows) else age
+    return (
+        as_text(age).scatter(rows, as_text(age.gather(rows)) + " " + as_text(unit.gather(rows))) if len(rows) else age
+    )
 
 
 def died(ed_disposition: pl.Series, died_later: pl.Series) -> pl.Series:
     """Death is in either disposition. A patient who was admitted, with no word of discharge, is unknown."""
-    ed, later = pl.lit(ed_disposition), pl.lit(died_later)
+    ed, later = (pl.lit(column.cast(pl.Categorical)) for column in (ed_disposition, died_later))
     return pl.select(
         pl.when((ed == "died") | (later == "yes"))
-        .then(pl.lit("yes"))
+        .then(pl.lit("yes", pl.Categorical))
         .when(later.is_null() & ed.is_in(["discharged", "transferred", "refused", "other"]))
-        .then(pl.lit("no"))
-        .when(later.is_null() & ed.str.ends_with("?"))
-        .then(ed)
+        .then(pl.lit("no", pl.Categorical))
+        .when(later.is_null() & (ed != "admitted"))
+        .then(ed)  # unreadable
         .otherwise(later)
     ).to_series()

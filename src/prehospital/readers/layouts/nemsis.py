@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from prehospital.readers.cells import as_text
+from prehospital.readers.cells import as_text, placed
 from prehospital.readers.dates import parse_moments
 from prehospital.readers.layouts.codebook import (
     UNKNOWN,
@@ -79,12 +79,11 @@ def _by_record(found: pl.DataFrame, count: int) -> pl.Series:
     """Each record's values, a line each."""
     if not (found["row"][1:] > found["row"][:-1]).all():
         found = found.group_by("row").agg(pl.col("value").unique().sort().str.join("\n"))
-    return pl.repeat(None, count, dtype=pl.String, eager=True).scatter(found["row"], found["value"])
+    return found["value"].gather(placed(found["row"], count))
 
 
 def _is_missing(text: str) -> bool:
-    word = fold(text).removesuffix(".0")
-    return word in BLANKS or bool(re.fullmatch(_BOOK["missing"], word))
+    return Codes({}, _BOOK["missing"]).meaning(text) == UNKNOWN
 
 
 def single(cell: str) -> str | None:
@@ -154,12 +153,12 @@ def _first_vitals(records: Records, reading: Reading) -> dict[str, pl.Series]:
     sets = pl.DataFrame({"row": sets["row"], **measured}).with_columns(time=pl.lit(times, pl.Float64))
     sets = sets.sort("row", "time", nulls_last=True, maintain_order=True)
     exam = [name for name in measured if name.startswith("gcs")]
-    variables, taken = {}, []
+    variables: dict[str, pl.Series] = {}
+    taken = []
     for names in filter(None, [*([name] for name in measured if name not in exam), exam]):
         first = sets.select("row", "time", *names).filter(pl.any_horizontal(pl.col(names).is_not_null()))
         first = first.filter(pl.col("row").is_first_distinct())
-        order = pl.repeat(None, records.count, dtype=pl.UInt32, eager=True)
-        order = order.scatter(first["row"], pl.int_range(first.height, dtype=pl.UInt32, eager=True))
+        order = placed(first["row"], records.count)
         variables |= {name: first[name].gather(order) for name in names}
         taken.append(first["time"].gather(order).alias(names[0]))
     span = pl.max_horizontal(taken) - pl.min_horizontal(taken)

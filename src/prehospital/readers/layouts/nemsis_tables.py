@@ -17,7 +17,7 @@ def read(release: Release) -> Part:
         raise InputError(f"{release.folder}: there is no Pub_PCRevents table. Give the year's whole folder.")
     events = _table(release, _EVENTS, *nemsis.ELEMENTS)
     keys = Keys(events, _KEY)
-    elements = {}
+    elements: dict[str, pl.DataFrame] = {}
     for table in [events, *(_table(release, n, *nemsis.ELEMENTS) for n in release.files if _REPEATED.fullmatch(n))]:
         rows = keys.rows_of(table)
         elements |= {element: nemsis.values(rows, table[element]) for element in nemsis.ELEMENTS if element in table}

@@ -21,10 +21,10 @@ def read(release: Release) -> Part:
             " and no PUF_TRAUMA.csv. Give the year's whole folder."
         )
     columns = code_file("ntdb")["columns"]
-    demo = release.table("demo", [_KEY, "AGE", "AGEU", "GENDER", "FAC_KEY"])
+    demo = release.table("demo", texts=[_KEY, "FAC_KEY"], labels=["AGE", "AGEU", "GENDER"])
     keys = Keys(demo, _KEY)
-    ed = _aligned(release, keys, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN, *chain(*columns["ed"].values())])
-    discharge = _aligned(release, keys, "discharge", ["HOSPDISP", *chain(*columns["discharge"].values())])
+    ed = _aligned(release, keys, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN])
+    discharge = _aligned(release, keys, "discharge", ["HOSPDISP"])
     variables = {
         KEY: keys.typed,
         "age": age_with_unit(trauma.age(demo["AGE"]), codes("ntdb", "age_unit").decode(demo.first("AGEU"))),
@@ -50,16 +50,17 @@ def is_from(vitals: Table, place: str) -> pl.Series:
     return codes("ntdb", "place").decode(vitals["VSTYPE"]) == place
 
 
-def _aligned(release: Release, keys: Keys, name: str, headers: list[str]) -> Table:
+def _aligned(release: Release, keys: Keys, name: str, labels: list[str]) -> Table:
     if name in release:
-        return keys.aligned(release.table(name, [_KEY, *headers]))
+        numbers = chain([_KEY], *code_file("ntdb")["columns"][name].values())
+        return keys.aligned(release.table(name, labels=labels, numbers=numbers))
     notify(f"{release.folder} has no {name.upper()} table, so deaths are not known.")
     return Table(name, keys.typed.to_frame(_KEY))
 
 
 def _vitals(release: Release, keys: Keys) -> dict[str, pl.Series]:
     columns = code_file("ntdb")["columns"]["vitals"]
-    vitals = release.table("vitals", [_KEY, "VSTYPE", *chain(*columns.values())])
+    vitals = release.table("vitals", labels=["VSTYPE"], numbers=chain([_KEY], *columns.values()))
     places, rows = codes("ntdb", "place").decode(vitals["VSTYPE"]), keys.rows_of(vitals)
     if (odd := (~places.is_in(["EMS", "ED"])).fill_null(True).arg_true()).len():
         raise InputError(
@@ -67,8 +68,10 @@ def _vitals(release: Release, keys: Keys) -> dict[str, pl.Series]:
         )
     numbers = trauma.measures(vitals, columns)
     applies = (vitals["SBP"].cast(pl.Float64, strict=False) != trauma.NOT_APPLICABLE).fill_null(True)
-    cells = Table(vitals.name, pl.DataFrame({_KEY: vitals[_KEY], "applies": applies, **numbers}))
-    field, ed = (keys.aligned(cells, rows.set(places != place, None)) for place in ("EMS", "ED"))
+    cells = Table(vitals.name, pl.DataFrame({"applies": applies, **numbers}).rechunk())
+    field, ed = (
+        keys.aligned(cells, pl.select(pl.when(places == place).then(rows)).to_series()) for place in ("EMS", "ED")
+    )
     field_vitals = {name: field[name] for name in numbers}
     return {
         **field_vitals,
@@ -84,7 +87,7 @@ def _mechanism(release: Release, keys: Keys) -> dict[str, pl.Series]:
         if name in release and f"{name}des" not in release:
             notify(f"{release.folder} has no {name.upper()}DES table, so its {name.upper()} table is not used.")
         elif name in release:
-            patients = release.table(name, [_KEY, *_ECODE])
+            patients = release.table(name, labels=_ECODE, numbers=[_KEY])
             listed = release.table(f"{name}des", [*_ECODE, "INJTYPE"])
             patients = keys.aligned(patients, keys.rows_of(patients))
             ecodes, known = (table[next((h for h in _ECODE if h in table), "ECODE")] for table in (patients, listed))

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.notices import notify
-from prehospital.readers.cells import as_text
+from prehospital.readers.cells import as_text, placed
 from prehospital.readers.files import File
 from prehospital.readers.formats import read_table
 from prehospital.readers.settings import Reading
@@ -86,11 +87,14 @@ class Release:
         if file.plain_name.suffix in (".csv", ".txt"):
             self.files[name] = file
 
-    def table(self, name: str, headers: Iterable[str]) -> Table:
-        """Only these columns are parsed, and any that the user's settings name."""
-        wanted = set(map(bare, [*headers, *self.asked]))
+    def table(
+        self, name: str, texts: Iterable[str] = (), labels: Iterable[str] = (), numbers: Iterable[str] = ()
+    ) -> Table:
+        """Only these columns are parsed, and any that the user's settings name. `labels` have few values."""
+        groups = {pl.String(): [*self.asked, *texts], pl.Categorical(): labels, pl.Int32(): numbers}
+        types = {bare(header): dtype for dtype, headers in groups.items() for header in headers}
         self.used.append(file := self.files[name])
-        return Table(str(file), read_table(file, self.reading, lambda header: bare(header) in wanted))
+        return Table(str(file), read_table(file, self.reading, lambda header: types.get(bare(header))))
 
     @property
     def asked(self) -> list[str]:
@@ -116,16 +120,14 @@ class Keys:
     def rows_of(self, table: Table) -> pl.Series:
         """For each row of another table, the position of its record, or null."""
         ours, theirs = self._keys, _comparable(table[self.header])
-        if ours.dtype != theirs.dtype:
-            ours, theirs = as_text(ours), as_text(theirs)
-        if ours.equals(theirs):
-            return pl.int_range(len(ours), dtype=pl.UInt32, eager=True)
-        positions = ours.to_frame("key").with_row_index("row")
-        rows = theirs.to_frame("key").join(positions, "key", "left", maintain_order="left")["row"]
+        if not (ours.dtype.is_integer() and theirs.dtype.is_integer()):
+            ranks = pl.concat([as_text(ours), as_text(theirs)]).rank("dense").cast(pl.Int64)
+            ours, theirs = ranks[: len(ours)], ranks[len(ours) :]
+        rows = _positions(ours, theirs)
         if rows.null_count():
             notify(
-                f"{table.name}: {rows.null_count():,} row(s) have a {self.header} that {self.name} lacks, and are left"
-                " out. If that file was cut short, copy it again."
+                f"{table.name}: {rows.null_count():,} row(s) are left out: {self.name} lacks their {self.header}."
+                " If that file was cut short, copy it again."
             )
         return rows
 
@@ -133,16 +135,14 @@ class Keys:
         """A table with at most one row for a record, put in the records' order. `rows` is null for any to skip."""
         whole = rows is None
         rows = self.rows_of(table) if rows is None else rows
-        taken = rows.is_not_null().arg_true()
-        order = pl.repeat(None, len(self._keys), dtype=pl.UInt32, eager=True).scatter(rows.drop_nulls(), taken)
-        if order.count() < len(taken):
-            _require_unique(table[self.header].gather(taken), table.name, self.header)
+        order = placed(rows, len(self._keys))
+        if order.count() < rows.count():
             _require_unique(self.typed.gather(rows.drop_nulls()), table.name, self.header)
         if whole and order.null_count():
             notify(f"{table.name} has no row for {order.null_count():,} of the {len(order):,} records.")
         if len(order) == len(rows) == order.count() and order.is_sorted():
             return table
-        return Table(table.name, table.cells.select(pl.all().gather(order)))
+        return Table(table.name, table.cells.rechunk().select(pl.all().gather(order)))
 
 
 def assemble(name: str, layout: str, variables: Mapping[str, pl.Series], others: Mapping[str, pl.Series]) -> Part:
@@ -153,10 +153,20 @@ def assemble(name: str, layout: str, variables: Mapping[str, pl.Series], others:
 def _comparable(keys: pl.Series) -> pl.Series:
     """Whole numbers if they all are, however they were written."""
     numbers = keys.cast(pl.Int64, strict=False)
-    if numbers.null_count() > keys.null_count():
+    if numbers.null_count() > keys.null_count() or (keys.dtype.is_float() and (numbers != keys).any()):
         keys = as_text(keys).str.strip_chars().str.strip_suffix(".0")
         numbers = keys.cast(pl.Int64, strict=False)
     return keys if numbers.null_count() > keys.null_count() else numbers
+
+
+def _positions(keys: pl.Series, sought: pl.Series) -> pl.Series:
+    """A binary search, which is several times as fast as a join on the sorted tables that registries give."""
+    if keys.equals(sought):
+        return pl.int_range(len(keys), dtype=pl.UInt32, eager=True)
+    order = keys.arg_sort()
+    near = pl.Series(np.searchsorted(keys.gather(order).to_numpy(), sought.fill_null(0).to_numpy()))
+    rows = order.gather(near, null_on_oob=True)
+    return pl.select(pl.when(keys.gather(rows) == sought).then(rows)).to_series()
 
 
 def _require_unique(keys: pl.Series, source: str, header: str) -> None:

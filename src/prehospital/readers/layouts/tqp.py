@@ -5,6 +5,7 @@ from itertools import chain
 import polars as pl
 
 from prehospital.notices import notify
+from prehospital.readers.files import File
 from prehospital.readers.layouts import trauma
 from prehospital.readers.layouts.codebook import code_file, codes, died
 from prehospital.readers.layouts.tables import KEY, Keys, Part, Release, Table, assemble
@@ -17,6 +18,9 @@ def fits(table: Table) -> bool:
 
 
 def read(release: Release) -> Part:
+    for beside in release.files["trauma"].path.parent.glob("*.*"):  # even if only the main file was named
+        if beside.name.lower() == "puf_ecode_lookup.csv":
+            release.files.setdefault("ecode_lookup", File(beside))
     measures = [headers for group in code_file("tqp")["columns"].values() for headers in group.values()]
     coded = ["inc_key", "AGEYEARS", "SEX", "EMSSBP_BIU", "TRAUMATYPE", _ED, _HOSPITAL, _ECODE, trauma.YEAR_COLUMN]
     return decode(release.table("trauma", chain(coded, *measures)), release)

@@ -17,11 +17,15 @@ _OVER_89 = r"\s*-99(\.0*)?\s*"
 
 def measure(cells: pl.Series) -> pl.Series:
     """Numbers without the missing codes. A column with other text in it stays text, for that to be reported."""
-    numbers = cells.cast(pl.Float64, strict=False)
+    numbers = cells if cells.dtype.is_numeric() else as_text(cells).cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
-        return map_distinct(cells, lambda text: None if re.search(r"^\s*-[12](\.0*)?\s*$|BIU [12]\s*$", text) else text)
+        return map_distinct(cells, _unless_missing)
     number = pl.lit(numbers)
     return pl.select(pl.when((number != NOT_APPLICABLE) & (number != _NOT_KNOWN)).then(number)).to_series()
+
+
+def _unless_missing(text: str) -> str | None:
+    return None if re.search(r"^\s*-[12](\.0*)?\s*$|BIU [12]\s*$", text) else text
 
 
 def measures(table: Table, columns: Mapping[str, list[str]], prefix: str = "") -> dict[str, pl.Series]:
@@ -34,7 +38,7 @@ def measures(table: Table, columns: Mapping[str, list[str]], prefix: str = "") -
 
 
 def age(cells: pl.Series) -> pl.Series:
-    return map_distinct(measure(cells), lambda text: "90+" if re.fullmatch(_OVER_89, text) else text)
+    return map_distinct(cells, lambda text: "90+" if re.fullmatch(_OVER_89, text) else _unless_missing(text))
 
 
 def ems_attended(field_vitals: Mapping[str, pl.Series], not_applicable: pl.Series) -> pl.Series:
@@ -51,7 +55,7 @@ def mechanism(ecodes: pl.Series, listed: pl.Series, types: pl.Series, codes: Cod
 
     known = {plain(ecode): kind for ecode, kind in zip(as_text(listed), codes.decode(types), strict=True) if ecode}
     return map_distinct(
-        ecodes, lambda ecode: known.get(plain(ecode), None if codes.meaning(ecode) else unreadable(ecode))
+        ecodes, lambda ecode: known.get(plain(ecode), None if codes.meaning(ecode) else unreadable(ecode)), compact=True
     )
 
 
@@ -60,7 +64,7 @@ def admission_date(table: Table, release: Release, years: range) -> dict[str, pl
     named = [int(year) for year in re.findall(r"(?<!\d)20\d\d(?!\d)", release.folder.name) if int(year) in years]
     year = named[0] if len(named) == 1 else None
     if YEAR_COLUMN in table:
-        return {"date": map_distinct(measure(table[YEAR_COLUMN]), str)}
+        return {"date": map_distinct(table[YEAR_COLUMN], _unless_missing)}
     if year is None:
         notify(f"{release.folder}: the year is not known. For a split by year, name the folder as in 'PUF AY 2016'.")
         return {}
