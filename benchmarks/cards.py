@@ -1,23 +1,28 @@
-"""The card learners on real patients: python benchmarks/cards.py FOLDER
+"""The card learners on real patients, beside FasterRisk: python benchmarks/cards.py FOLDER [FOLDS]
 
 FOLDER holds crash2.csv, gusto.csv and ist.csv, each with complete predictors and the outcome `y`. Fold k tests the
-rows whose position modulo 5 is k. A card has at most 5 variables and 20 rows.
+rows whose position modulo 5 is k. A card has at most 5 variables and 20 rows. FasterRisk takes up to an hour over
+all five folds. Given fewer, it is timed on those, and its five-fold AUROC is the recorded one.
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
 import polars as pl
-from measure import Line, accuracy, show
+from measure import Line, accuracy, python_peer, show, speed, timed
+from sklearn.base import BaseEstimator
+from sklearn.metrics import roc_auc_score
 
 import prehospital
+from prehospital.estimators import AutoScoreClassifier, GamCardClassifier, JointCardClassifier
 from prehospital.notices import Listener, listening
-from prehospital.stats.roc import auroc
-from prehospital.stats.tally import tally
 
+FASTERRISK = {"crash2": 0.8287, "gusto": 0.8091, "ist": 0.7876}
+"""Recorded from FasterRisk 0.1.10 over all five folds."""
 R_AUTOSCORE = {"crash2": 0.8125, "gusto": 0.7784, "ist": 0.7748}
-"""Recorded from AutoScore 1.1.0 with its defaults on these folds, with up to 25 rows. It is not run here."""
+"""Recorded from AutoScore 1.1.0 with its defaults over all five folds, with up to 25 rows. It is not run here."""
 
 
 class Quiet(Listener):
@@ -25,30 +30,32 @@ class Quiet(Listener):
         pass
 
 
-def mean_auroc(patients: pl.DataFrame, method: str) -> float:
-    areas = []
+def ours(learner: BaseEstimator, file: Path) -> tuple[float, float]:
+    """The mean test AUROC of the whole-number score, and the mean seconds for one fit."""
+    patients, areas, times = pl.read_csv(file, infer_schema_length=None), [], []
     for fold in range(5):
-        tested = pl.int_range(pl.len()) % 5 == fold
-        card = prehospital.derive(patients.filter(~tested), "y", method=method, predictors=patients.drop("y").columns)
-        scored = prehospital.score(patients.filter(tested), card.models["card"])
-        areas.append(auroc(tally(scored["card"].to_numpy(), scored["y"].to_numpy() == 1)).value or 0)
-    return fmean(areas)
+        train, test = (patients.filter((pl.int_range(pl.len()) % 5 == fold) == tested) for tested in (False, True))
+        times.append(timed(lambda train=train: learner.fit(train.drop("y"), train["y"]))[0])
+        card = learner.model_.changed(population=learner.model_.population.model_copy(update={"min_age": None}))
+        areas.append(roc_auc_score(test["y"], prehospital.score(test, card)["card"]))  # every row, as for the peers
+    return fmean(areas), fmean(times)
 
 
-def run(folder: Path) -> list[Line]:
-    return [
-        accuracy(
-            f"`{method}` on {name}",
-            mean_auroc(pl.read_csv(folder / f"{name}.csv"), method),
-            "R AutoScore",
-            peer,
-            -0.005,
-        )
-        for method in ("autoscore", "gam")
-        for name, peer in R_AUTOSCORE.items()
-    ]
+def run(folder: Path, folds: int) -> Iterator[Line]:
+    pairs = []
+    for name, recorded in R_AUTOSCORE.items():
+        file = folder / f"{name}.csv"
+        theirs = [python_peer("cards.py", file, fold, needs="cards") for fold in range(folds)]
+        area, seconds = ours(JointCardClassifier(), file)
+        pairs.append((area, fmean(fold["auroc"] for fold in theirs) if folds == 5 else FASTERRISK[name]))
+        yield accuracy(f"`joint` on {name}", area, "FasterRisk", pairs[-1][1], 0)
+        yield speed("One fit", seconds, "FasterRisk", fmean(fold["seconds"] for fold in theirs), 20)
+        for method, learner in (("autoscore", AutoScoreClassifier()), ("gam", GamCardClassifier())):
+            yield accuracy(f"`{method}` on {name}", ours(learner, file)[0], "R AutoScore", recorded, -0.005)
+    area, their_area = map(fmean, zip(*pairs, strict=True))
+    yield accuracy("`joint` on average", area, "FasterRisk", their_area, 0.002)
 
 
 if __name__ == "__main__":
     with listening(Quiet()):
-        show(run(Path(sys.argv[1])))
+        show(list(run(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5)))

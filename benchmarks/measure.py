@@ -68,12 +68,12 @@ def command(*arguments: object) -> tuple[float, float]:
     return seconds, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def python_peer(script: str, *arguments: object) -> dict[str, Any]:
-    """Run a peer in an environment of its own: BENCHMARK_PEERS if that is set, or else one made on first use."""
-    home = Path(os.environ.get("BENCHMARK_PEERS", PEERS.with_name(".peers")))
+def python_peer(script: str, *arguments: object, needs: str = "learning") -> dict[str, Any]:
+    """Run a peer in an environment with the packages in `needs`.txt, made on first use under BENCHMARK_PEERS."""
+    home = Path(os.environ.get("BENCHMARK_PEERS", PEERS.with_name(".peers"))) / needs
     if not home.exists():
         venv.create(home, with_pip=True)
-        _output(home / "bin/pip", "install", "-r", PEERS / "requirements.txt")
+        _output(home / "bin/pip", "install", "-r", PEERS / f"{needs}.txt")
     return dict(json.loads(_output(home / "bin/python", PEERS / script, *arguments)))
 
 

@@ -92,7 +92,10 @@ def test_a_simulated_file_is_repeatable_and_scores_without_faults(cli, tmp_path,
     [
         ("validate patients.csv --outcome died -m rts", "rts"),
         ("study study.toml patients.csv", "rts"),
-        ("derive patients.csv --outcome died --method autoscore --predictors age,gcs --name local -m gap", "local"),
+        (
+            "derive patients.csv --outcome died --method autoscore --predictors age,gcs --name local -m gap --resamples 0",
+            "local",
+        ),
     ],
 )
 def test_a_study_prints_its_answer_and_then_its_reports_path(cli, tmp_path, line, model):

@@ -42,7 +42,9 @@ def wide(registry):
 @pytest.fixture(scope="module")
 def derived(wide, tmp_path_factory):
     out = tmp_path_factory.mktemp("derived")
-    return derive(wide, "died", method="autoscore", max_variables=4, max_rows=14, name="local", models="gap", out=out)
+    return derive(
+        wide, "died", method="autoscore", resamples=0, max_variables=4, max_rows=14, name="local", models="gap", out=out
+    )
 
 
 def is_in_band(value, band):
@@ -205,7 +207,7 @@ def test_a_perfect_predictor_gives_a_finite_card(card_of, registry):
 
 def test_any_table_will_do_with_a_caution_about_its_unknown_columns(registry):
     table = registry.select(pl.col("died").alias("Went badly"), pl.col("gcs").alias("Alertness, 3-15"))
-    result = derive(table, "Went badly", method="autoscore")
+    result = derive(table, "Went badly", method="autoscore", resamples=0)
     assert any("Alertness" in caution and "known on arrival" in caution for caution in result.cautions)
     card = result.models["card"]
     scored = score(table, card)

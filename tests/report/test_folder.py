@@ -122,7 +122,7 @@ def test_names_in_a_small_file_are_not_taken_for_levels(registry):
     table = pl.select(died=pl.int_range(48) % 2).with_columns(
         pale=(ROW + (ROW < 16)) % 2, patient=pl.format("PRIVATE {}", ROW)
     )
-    result = derive(table, "died", method="autoscore")
+    result = derive(table, "died", method="autoscore", resamples=0)
     written = {name: rows.write_csv() for name, rows in result.tables.items()}
     assert [
         name for name, text in (written | {"card": result.models["card"].to_json()}).items() if "PRIVATE" in text

@@ -73,7 +73,9 @@ def treated():
 @pytest.fixture(scope="module")
 def saved_card(treated, tmp_path_factory):
     path = tmp_path_factory.mktemp("card") / "card.json"
-    card = prehospital.derive(treated, "rosc", method="autoscore", predictors=["rhythm", "drug"]).models["card"]
+    card = prehospital.derive(treated, "rosc", method="autoscore", resamples=0, predictors=["rhythm", "drug"]).models[
+        "card"
+    ]
     path.write_text(card.to_json(), encoding="utf-8")
     return path
 

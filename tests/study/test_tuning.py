@@ -80,7 +80,7 @@ def test_the_site_cannot_be_put_on_a_card_by_hand(first, write):
 
 def test_after_derive_it_says_that_its_validation_set_is_new(first, tmp_path):
     patients = first[0] / "patients.csv"
-    before = prehospital.derive(patients, "rosc", method="autoscore", site="site", out=tmp_path)
+    before = prehospital.derive(patients, "rosc", method="autoscore", resamples=0, site="site", out=tmp_path)
     assert before.tables["site_weights"].height == 3
     assert "had no validation patients" in (tmp_path / "tuning.toml").read_text(encoding="utf-8")
     assert prehospital.run_study(tmp_path / "tuning.toml", patients).tables["tuning"].height == 1

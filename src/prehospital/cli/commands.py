@@ -130,13 +130,19 @@ def validate(
 @app.command()
 def derive(
     file: File, outcome: Outcome, out: Folder,
-    method: Annotated[Literal["autoscore", "gam"], Option(help="The card learner.")] = "autoscore",
+    method: Annotated[Literal["joint", "autoscore", "gam"], Option(help="The card learner.")] = "joint",
     predictors: Annotated[
         list[str] | None, Option(metavar="A,B", help="The candidates. Default: what is known on arrival.")
     ] = None,
     site: Site = None,
     max_variables: Annotated[int, Option(min=1, help="The most variables on the card.")] = 5,
     max_rows: Annotated[int, Option(min=2, help="The most bands on the card.")] = 20,
+    force: Annotated[list[str] | None, Option(metavar="A,B", help="Must be on the card.")] = None,
+    forbid: Annotated[list[str] | None, Option(metavar="A,B", help="Must not be on it.")] = None,
+    cut: Annotated[list[str] | None, Option(metavar="NAME=50,90", help="Fix a variable's cuts.")] = None,
+    shape: Annotated[list[str] | None, Option(metavar="NAME=rising|falling|u", help="How its points must run.")] = None,
+    not_measured: Annotated[list[str] | None, Option(metavar="A,B", help="May have a 'not measured' row.")] = None,
+    resamples: Annotated[int, Option(min=0, help="Repeats of the search. 0 skips the card's appraisal.")] = 12,
     name: Annotated[str, Option(help="The card's name.")] = "card",
     model: Models = None,
     seed: int = 1,
@@ -148,7 +154,10 @@ def derive(
     with showing_progress():
         result = prehospital.derive(
             file, outcome, method=method, predictors=split_commas(predictors), site=site, name=name, seed=seed,
-            max_variables=max_variables, max_rows=max_rows, models=split_commas(model), out=out, **options,
+            max_variables=max_variables, max_rows=max_rows, models=split_commas(model), out=out,
+            force=split_commas(force), forbid=split_commas(forbid), not_measured=split_commas(not_measured),
+            cuts={key: cuts.split(",") for key, cuts in pairs(cut, "NAME=50,90").items()},
+            shapes=pairs(shape, "NAME=SHAPE"), resamples=resamples, **options,
         )  # fmt: skip
     print(*display.card(result.models[name]), result, result.report, sep="\n")
 

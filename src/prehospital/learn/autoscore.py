@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from prehospital.cohort.cohort import Cohort
 from prehospital.learn.band_fit import BandFit, pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
 from prehospital.learn.candidates import distinct_predictors, seeded_sample, without_overlaps
@@ -17,7 +16,7 @@ from prehospital.learn.cards import CardSettings, card_model, coefficient_table,
 from prehospital.learn.communities import community_cards, community_tables, leave_one_out, weighted_points
 from prehospital.learn.learned import Learned, Material, require_events
 from prehospital.learn.ranking import parsimony, rank_by_forest
-from prehospital.learn.tidying import fit_within, tidy_alone
+from prehospital.learn.tidying import fit_within
 from prehospital.learn.uncategorised import learn_uncategorised
 from prehospital.stats.arrays import Floats
 from prehospital.variables import Variable
@@ -61,8 +60,7 @@ def _choose(settings: AutoScore, material: Material, notes: list[str]) -> tuple[
     training = material.training
     names = distinct_predictors([name for name in settings.candidates if name != "site"], training, notes)
     if settings.variables:
-        given = first_bandings(names, settings, training, cut_at_quantiles, notes)
-        return [_with_blanks_placed(banding, training, notes) for banding in given], {}
+        return list(first_bandings(names, settings, training, cut_at_quantiles, notes)), {}
     ranking = rank_by_forest(names + ["site"] * ("site" in settings.predictors), training.draw(0), material.seed)
     names = without_overlaps([name for name in ranking["variable"] if name != "site"])
     offered = first_bandings(names, settings, training, cut_at_quantiles, notes)
@@ -74,18 +72,6 @@ def _choose(settings: AutoScore, material: Material, notes: list[str]) -> tuple[
     gains = parsimony(list(dict.fromkeys([*bandings, *further])), sample, material.tuning)
     suggested = next(iter(gains.filter("suggested")["variables"]), None)
     return bandings[:suggested], {"ranking": ranking, "parsimony": gains}
-
-
-def _with_blanks_placed(banding: Banding, training: Cohort, notes: list[str]) -> Banding:
-    """The user's cuts stand, but say nothing of blanks, which may still be too few or only mark out one site."""
-    if not banding.fixed or banding.not_measured is None:
-        return banding
-    why: list[str] = []
-    tidied = replace(tidy_alone(replace(banding, fixed=False), training, why), fixed=True)
-    if tidied.measured < banding.measured:
-        return banding
-    notes += why
-    return tidied
 
 
 def _by_community(pooled: Learned, fit: BandFit, settings: AutoScore, material: Material) -> Learned:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -49,13 +50,16 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class BandFit:
-    """The intercept, then each variable's bands against its first, whose own coefficient is 0."""
+    """The intercept, then each variable's bands against its largest, whose own coefficient is 0."""
 
     cells: Cells
     coefficients: Floats
     covariance: Floats
     aliased: list[tuple[int, int]]
     """The variable and band of each column that earlier ones explain."""
+    draws: int = 1
+    within: Floats | None = None
+    """Of several imputations: the part of the covariance that is not from their differences."""
 
     @cached_property
     def _starts(self) -> Integers:
@@ -65,23 +69,35 @@ class BandFit:
     def log_odds(self) -> list[Floats]:
         return [self.coefficients[start:end] for start, end in pairwise(self._starts)]
 
-    def contrast(self, position: int, band: int, reference: int) -> tuple[float, float]:
-        """One band's log-odds against another's, and its variance."""
+    def contrast(self, position: int, band: int, reference: int) -> "Combined":
+        """One band's log-odds against another's."""
         return self._combine(self._starts[position] + np.array([band, reference]), np.array([1, -1]))
 
-    def log_odds_in(self, bands: Sequence[int]) -> tuple[float, float]:
-        """The log-odds of a patient in these bands, and its variance."""
+    def log_odds_in(self, bands: Sequence[int]) -> "Combined":
+        """The log-odds of a patient in these bands."""
         return self._combine(np.append(0, self._starts[:-1] + bands), np.ones(len(bands) + 1))
 
-    def _combine(self, columns: Integers, weights: np.ndarray) -> tuple[float, float]:
-        variance = weights @ self.covariance[np.ix_(columns, columns)] @ weights
-        return float(weights @ self.coefficients[columns]), max(float(variance), 0)
+    def _combine(self, columns: Integers, weights: np.ndarray) -> "Combined":
+        block = np.ix_(columns, columns)
+        variance = max(float(weights @ self.covariance[block] @ weights), 0)
+        between = 0 if self.within is None else variance - float(weights @ self.within[block] @ weights)
+        freedom = (self.draws - 1) * (variance / between) ** 2 if between > 1e-12 else 1e9
+        return Combined(float(weights @ self.coefficients[columns]), variance, freedom)
 
 
-def count_cells(bandings: Sequence[Banding], cohort: Cohort) -> Cells:
+class Combined(NamedTuple):
+    log_odds: float
+    variance: float
+    freedom: float
+    """Rubin's degrees of freedom: vast unless imputations differ."""
+
+
+def count_cells(bandings: Sequence[Banding], cohort: Cohort, risks: Floats | None = None) -> Cells:
+    """Given each patient's risk, the cells hold expected events in place of the real ones."""
     bands = {str(at): banding.bands(cohort.numbers(banding.name)) for at, banding in enumerate(bandings)}
+    exact = None if risks is None else (risks * 2**20).round() / 2**20  # these add up alike in any order
     counted = (
-        pl.LazyFrame({**bands, "event": cohort.event})
+        pl.LazyFrame({**bands, "event": cohort.event if exact is None else exact})
         .group_by(list(bands))
         .agg(pl.col("event").sum() / cohort.draws, pl.len() / cohort.draws)
         .filter(pl.all_horizontal(pl.col(list(bands)) != NO_BAND))
@@ -91,27 +107,41 @@ def count_cells(bandings: Sequence[Banding], cohort: Cohort) -> Cells:
     return Cells(bandings, counted[list(bands)].to_numpy(), counted["event"].to_numpy(), counted["len"].to_numpy())
 
 
-def fit_bands(cells: Cells) -> BandFit:
-    columns = [(at, band) for at, banding in enumerate(cells.bandings) for band in range(1, banding.size)]
+def fit_bands(cells: Cells, references: Sequence[int] = ()) -> BandFit:
+    """The largest bands are the references, so that where two variables' bands repeat, the small one is blamed."""
+    references = references or _largest_bands(cells)
+    bands = [(at, band) for at, banding in enumerate(cells.bandings) for band in range(banding.size)]
+    columns = [(at, band) for at, band in bands if band != references[at]]
     design = np.array([np.ones(len(cells.sizes)), *(cells.bands[:, at] == band for at, band in columns)]).T
     fit = fit_logistic(design, cells.events, cells.sizes)
     aliased = [column for column, explained in zip(columns, fit.aliased[1:], strict=True) if explained]
     if not fit.converged:
         prior = np.diag([1e-6] + [_PRIOR_PRECISION] * len(columns))
         fit = fit_logistic(design, cells.events, cells.sizes, penalty=prior)
-    free = np.array([True, *(band > 0 for banding in cells.bandings for band in range(banding.size))])
+    free = np.array([True, *(band in columns for band in bands)])
     spread = np.eye(len(free))[:, free]
     return BandFit(cells, spread @ fit.coefficients, spread @ fit.covariance @ spread.T, aliased)
+
+
+def _largest_bands(cells: Cells) -> list[int]:
+    return [int(cells.margins(position)[1].argmax()) for position in range(len(cells.bandings))]
 
 
 def pool_over_draws(fit: BandFit, training: Cohort) -> BandFit:
     """Rubin's rules: the mean of each imputation's fit, with the variance between them added to that within."""
     if training.draws == 1:
         return fit
-    fits = [fit_bands(count_cells(fit.cells.bandings, training.draw(number))) for number in range(training.draws)]
+    draws = (count_cells(fit.cells.bandings, training.draw(number)) for number in range(training.draws))
+    fits = [fit_bands(cells, _largest_bands(fit.cells)) for cells in draws]
     coefficients = np.array([one.coefficients for one in fits])
     within, between = np.mean([one.covariance for one in fits], axis=0), np.cov(coefficients.T)
-    return replace(fit, coefficients=coefficients.mean(axis=0), covariance=within + (1 + 1 / len(fits)) * between)
+    return replace(
+        fit,
+        coefficients=coefficients.mean(axis=0),
+        covariance=within + (1 + 1 / len(fits)) * between,
+        draws=len(fits),
+        within=within,
+    )
 
 
 def predict(bandings: Sequence[Banding], points: Sequence[Floats], cohort: Cohort) -> Floats:

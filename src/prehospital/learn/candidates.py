@@ -35,8 +35,12 @@ def without_overlaps(names: Sequence[str]) -> list[str]:
     """Without any variable that holds, or is held in, an earlier one, as the GCS holds its parts."""
     kept: list[str] = []
     for name in names:
-        kept += [name] * all({name, earlier} not in _OVERLAPS for earlier in kept)
+        kept += [name] * set(overlapping(name)).isdisjoint(kept)
     return kept
+
+
+def overlapping(name: str) -> tuple[str, ...]:
+    return tuple(other for pair in _OVERLAPS if name in pair for other in pair - {name})
 
 
 def seeded_sample(cohort: Cohort, most: int, seed: int) -> Cohort:

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 from pydantic import Field
+from scipy.special import stdtr, stdtrit
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.band_fit import BandFit
@@ -15,7 +16,6 @@ from prehospital.learn.recalibration import recalibrate
 from prehospital.learn.tidying import tidy_alone
 from prehospital.models import Model
 from prehospital.stats.arrays import Floats
-from prehospital.stats.estimate import two_sided_p, wald
 from prehospital.variables import Variable
 
 FiniteFloat = Annotated[float, Field(allow_inf_nan=False)]
@@ -46,6 +46,7 @@ def first_bandings(
     training: Cohort,
     cut: Callable[[Variable, Floats], Banding],
     notes: list[str],
+    merge_tiny: bool = True,
 ) -> Iterator[Banding]:
     """For each variable in turn: the user's bands, or else the learner's `cut` of a number, or a band a level."""
     for name in names:
@@ -58,7 +59,7 @@ def first_bandings(
             banding = by_level(variable, numbers, broad=name == "rhythm")
         if name in settings.not_measured and np.isnan(numbers).any():
             banding = banding.with_not_measured()
-        if (banding := tidy_alone(banding, training, notes)).size > 1:
+        if (banding := tidy_alone(banding, training, notes, merge_tiny)).size > 1:
             yield banding
         else:
             notes.append(f"{name} was dropped: it was left with one band.")
@@ -69,14 +70,18 @@ def above_lowest(log_odds: Sequence[Floats]) -> list[Floats]:
 
 
 def hundred_points(log_odds: Sequence[Floats]) -> list[Floats]:
-    """Whole points above each variable's lowest band, scaled and rounded once, so that the top bands add up to 100."""
+    return scale_to(100, log_odds)
+
+
+def scale_to(total: int, log_odds: Sequence[Floats]) -> list[Floats]:
+    """Whole points above each variable's lowest band, rounded once, so that the top bands add up to `total`."""
     effects = above_lowest(log_odds)
     tops = np.array([by_band.max() for by_band in effects])
     if not tops.any():
         return effects
-    scale = 100 / tops.sum()
+    scale = total / tops.sum()
     rounded = np.floor(tops * scale)
-    rounded[np.argsort(rounded - tops * scale, kind="stable")[: 100 - int(rounded.sum())]] += 1
+    rounded[np.argsort(rounded - tops * scale, kind="stable")[: total - int(rounded.sum())]] += 1
     return [
         np.where(by_band == top, most, np.minimum(np.round(by_band * scale), most))
         for by_band, top, most in zip(effects, tops, rounded, strict=True)
@@ -106,7 +111,7 @@ def coefficient_table(fit: BandFit, points: Sequence[Floats]) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def _beta(beta: float, variance: float) -> dict[str, float | None]:
-    interval = wald(beta, variance)
-    p = two_sided_p(beta / variance**0.5) if variance else None
-    return {"beta": beta, "beta_low": interval.low, "beta_high": interval.high, "p": p}
+def _beta(beta: float, variance: float, freedom: float) -> dict[str, float | None]:
+    margin = float(stdtrit(freedom, 0.975)) * variance**0.5
+    p = float(2 * stdtr(freedom, -abs(beta) / variance**0.5)) if variance else None
+    return {"beta": beta, "beta_low": beta - margin, "beta_high": beta + margin, "p": p}

@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import Field
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.learn.band_fit import BandFit, count_cells, pool_over_draws
+from prehospital.learn.band_fit import BandFit, pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
 from prehospital.learn.candidates import distinct_predictors, seeded_sample, without_overlaps
 from prehospital.learn.cards import CardSettings, above_lowest, card_model, coefficient_table, first_bandings
@@ -87,8 +87,8 @@ def _fit_card(
 
     bandings = [_settled(b, curves[b.name]) for b in first_bandings(list(curves), settings, training, cut, notes)]
     while bandings:
-        bandings = _without_repeats(bandings, training, notes)
         fit = pool_over_draws(fit_within(bandings, training, settings.max_rows, notes), training)
+        bandings = list(fit.cells.bandings)
         merged = [_without_like_neighbours(fit, at, points) for at, points in enumerate(_points(fit, step))]
         if merged == bandings:
             return fit if any(points.any() for points in _points(fit, step)) else None
@@ -131,16 +131,6 @@ def _settled(banding: Banding, curve: Curve) -> Banding:
     return replace(banding, cuts=tuple(starts[edges[1:-1]].tolist()))
 
 
-def _without_repeats(bandings: list[Banding], training: Cohort, notes: list[str]) -> list[Banding]:
-    """Merge a lowest band that has the same patients as an earlier variable's: an arrest makes every vital 0."""
-    lowest = count_cells(bandings, training).bands.T == 0 if bandings else []
-    for at, banding in enumerate(bandings):
-        if len(banding.cuts) > 1 and not banding.fixed and any((lowest[at] == other).all() for other in lowest[:at]):
-            notes.append(f"{banding.name}: '{banding.labels[0]}' repeats another band, so it has no points of its own.")
-            bandings[at] = banding.merged(0, 1)
-    return bandings
-
-
 def _heights(curve: Curve) -> Floats:
     log_odds = curve.effect.log_odds
     heights: Floats = log_odds - np.quantile(log_odds, _SAFEST_SHARE, weights=curve.patients, method="inverted_cdf")
@@ -158,7 +148,7 @@ def _without_like_neighbours(fit: BandFit, at: int, points: Floats) -> Banding:
     alike = [(a, b) for a, b in pairs if points[a] == points[b]]
     if not alike and len(banding.cuts) > 1:
         contrasts = {pair: fit.contrast(at, *pair) for pair in pairs}
-        z = {pair: abs(gap) / math.sqrt(variance + 1e-12) for pair, (gap, variance) in contrasts.items()}
+        z = {pair: abs(gap) / math.sqrt(variance + 1e-12) for pair, (gap, variance, _) in contrasts.items()}
         alike = [pair for pair in sorted(z, key=z.__getitem__) if z[pair] < _DISTINCT_FROM]
     return banding.merged(*alike[0]) if alike and not banding.fixed else banding
 

@@ -1,8 +1,8 @@
 """What every learner returns, and what every derived model has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,6 +16,7 @@ from prehospital.variables import VARIABLES, Variable
 
 ADULT = 16
 FEWEST_EVENTS = 10
+_NAMING_VARIABLES = ("predictors", "variables", "force", "forbid", "not_measured", "cuts", "shapes")
 
 
 class CannotLearn(InputError):
@@ -30,6 +31,24 @@ class Derivation(BaseModel):
     name: str = Field("card", pattern=NAME_PATTERN, max_length=40)
     predictors: tuple[str, ...] = ()
     """If none are named: whatever is known on arrival."""
+
+    forbid: tuple[str, ...] = ()
+
+    def mentioned(self, but: Collection[str] = ()) -> list[str]:
+        """Every variable that these settings name."""
+        lists = (getattr(self, setting, ()) for setting in _NAMING_VARIABLES if setting not in but)
+        return list(dict.fromkeys(name for names in lists for name in names))
+
+    def renamed(self, names: Mapping[str, str | None]) -> Self:
+        """With these variables renamed in every setting, or, given None, taken out."""
+        changes: dict[str, object] = {}
+        for setting in set(_NAMING_VARIABLES) & set(type(self).model_fields):
+            given = getattr(self, setting)
+            kept = {new: old for old in given if (new := names.get(old, old))}
+            changes[setting] = (
+                {new: given[old] for new, old in kept.items()} if isinstance(given, dict) else tuple(kept)
+            )
+        return self.model_copy(update=changes)
 
     @property
     def candidates(self) -> tuple[str, ...]:
@@ -79,8 +98,8 @@ class Learned:
 def require_events(events: int, patients: int, fewest: int = FEWEST_EVENTS) -> None:
     if min(events, patients - events) < fewest:
         raise CannotLearn(
-            f"too few events: the {patients:,} training patients include {events:,} with the outcome and"
-            f" {patients - events:,} without, and it takes at least {fewest:,} of each"
+            f"too few events: of {patients:,} training patients with its inputs, {events:,} have the outcome and"
+            f" {patients - events:,} do not, and it takes at least {fewest:,} of each"
         )
 
 

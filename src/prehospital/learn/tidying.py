@@ -1,6 +1,7 @@
 """Merging the bands that the data cannot support, or that the card has no room for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,11 +16,17 @@ _LEAST_INFORMATION = 5
 _SAME_PATIENTS = 0.95
 
 
-def tidy_alone(banding: Banding, cohort: Cohort, notes: list[str]) -> Banding:
+def tidy_alone(banding: Banding, cohort: Cohort, notes: list[str], merge_tiny: bool = True) -> Banding:
     """Merge one variable's tiny bands, and any band that only marks out one site."""
-    while banding.size > 1 and not banding.fixed:
+    if banding.fixed and banding.not_measured is not None:  # the user's cuts stand, but say nothing of blanks
+        said: list[str] = []
+        tidied = tidy_alone(replace(banding, fixed=False), cohort, said, merge_tiny)
+        if tidied.measured == banding.measured:
+            notes += said
+            return replace(tidied, fixed=True)
+    while banding.size > 1 and not banding.fixed and (merge_tiny or "site" in cohort.variables):
         events, sizes = count_cells([banding], cohort).margins(0)
-        if (band := _tiny_band(events, sizes)) is not None:
+        if merge_tiny and (band := _tiny_band(events, sizes)) is not None:
             why, pair = f"has only {sizes[band]:,.0f} patients", _most_alike(banding, band, events, sizes)
         elif (band := _band_of_one_site(banding, cohort)) is not None:
             pairs = [pair for pair in banding.mergeable() if band in pair]
@@ -98,7 +105,7 @@ def _cheapest_merge(fit: BandFit, keep_variables: bool) -> tuple[int, tuple[int,
     """The two bands whose log-odds differ least, in standard errors. The user's own bands stand, whatever the room."""
 
     def cost(merge: tuple[int, tuple[int, int]]) -> float:
-        difference, variance = fit.contrast(merge[0], *merge[1])
+        difference, variance, _ = fit.contrast(merge[0], *merge[1])
         return difference**2 / max(variance, 1e-12)
 
     merges = [

@@ -230,7 +230,12 @@ class Model(Part):
             ] > 1:
                 raise ValueError(f"{name} has 'per_unit' or 'not_measured', so it can be used only once")
             variable = self.variables[term.inputs[0]]
-            if linear and variable.kind == "number" and self.link == "identity" and math.isinf(variable.maximum - variable.minimum):
+            if (
+                linear
+                and variable.kind == "number"
+                and self.link == "identity"
+                and math.isinf(variable.maximum - variable.minimum)
+            ):
                 raise ValueError(f"{variable.name} has 'per_unit', so it needs a 'minimum' and a 'maximum'")
 
     def _check_coefficient_rows(self) -> None:

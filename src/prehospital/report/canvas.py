@@ -1,6 +1,7 @@
 """The look that all figures share, and their way to SVG."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -41,7 +42,7 @@ def drawing(draw: Callable[Arguments, Figure]) -> Callable[..., str]:
             if any(isinstance(given, Results) and given.data["simulated"] for given in args):
                 figure.text(0.995, 0.04 / figure.get_figheight(), "Simulated patients", ha="right", color=ORANGE)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-            return svg.getvalue()
+            return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", svg.getvalue())  # XML has no control characters
 
     return to_svg
 

@@ -9,6 +9,7 @@ from prehospital.models.card import outcome_label
 from prehospital.report.blocks import Section
 from prehospital.report.sections import (
     answer,
+    appraisal,
     calibration,
     cohort,
     communities,
@@ -19,6 +20,7 @@ from prehospital.report.sections import (
     networks,
     reclassification,
     sites,
+    tripod,
 )
 from prehospital.report.wording import count, patients
 from prehospital.study.results import Results
@@ -34,9 +36,11 @@ _PARTS = {
     "Subgroups": discrimination.subgroup_blocks,
     "Sites": sites.blocks,
     "Derivation": models.derivation_blocks,
+    "Appraisal": appraisal.blocks,
     "Communities": communities.blocks,
     "Networks": networks.blocks,
     "Methods": methods.blocks,
+    "TRIPOD+AI": tripod.blocks,
     "Cards": models.card_blocks,
 }
 

@@ -6,12 +6,13 @@ weighted counts of pairs of values. Smoothness is chosen by REML on the working 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, logit
 
 from prehospital.stats.arrays import Floats, Integers, Mask
+from prehospital.stats.cross_products import cross_products
 
 BASIS_SIZE = 20
 _RIDGE = 1e-3
@@ -109,12 +110,9 @@ def _derivatives(
         sums = np.array([np.bincount(rows, each, len(term.basis)) for each in (weights, residuals)], dtype=float)
         by_value.append(sums)
         information[0, block], score[block] = sums @ term.basis
-        information[block, block] = (term.basis.T * sums[0]) @ term.basis
-    for a, b in combinations(range(len(terms)), 2):
-        shape = len(terms[a].basis), len(terms[b].basis)
-        by_pair = np.bincount(positions[a] * shape[1] + positions[b], weights, shape[0] * shape[1]).reshape(shape)
-        information[blocks[a], blocks[b]] = terms[a].basis.T @ by_pair @ terms[b].basis
-    return np.triu(information) + np.triu(information, 1).T, score, by_value
+    information[1:, 0] = information[0, 1:]
+    information[1:, 1:] = cross_products(positions, [term.basis for term in terms], weights)
+    return information, score, by_value
 
 
 def _solve_with_best_smoothness(

@@ -9,12 +9,12 @@ from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.sites import form_communities
 from prehospital.cohort.splits import Split
 from prehospital.errors import InputError
+from prehospital.learn.methods import AnyDerivation
 from prehospital.models import Model
 from prehospital.readers import Registry
 from prehospital.readers.cells import with_blanks
 from prehospital.readers.mapping import fitting_headers
 from prehospital.stats.estimate import flatten
-from prehospital.study.definition import AnyDerivation
 from prehospital.study.eligibility import apply_exclusions, require_both_outcomes
 from prehospital.study.predictors import on_arrival
 from prehospital.study.results import Results
@@ -89,6 +89,12 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
     flow = apply_exclusions(study, registry, patients, outcome, split)
     communities = [form_communities(patients["site"], study.sites, flow, results.notes)] if "site" in patients else []
     registry.finish()
+    commands = VARIABLES["follows_commands"]
+    if commands in needed and not registry.has_in_full(commands):
+        results.notes.append(
+            "The file has no GCS motor score, so follows_commands is unknown at totals of 8 to 14. Models that need it"
+            " are judged without those harder patients, which flatters them: go by the paired differences."
+        )
     results.add("flow", flow.table())
     results.add("columns", [flatten(report) for report in registry.reports.values()])
 

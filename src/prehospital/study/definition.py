@@ -4,7 +4,7 @@ import tomllib
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -12,16 +12,12 @@ from prehospital.cohort.imputation import Imputation
 from prehospital.cohort.sites import Sites
 from prehospital.cohort.splits import Share, Split
 from prehospital.errors import InputError, explain, suggest
-from prehospital.learn.autoscore import AutoScore
-from prehospital.learn.gam import Gam
-from prehospital.learn.networks import NeuralNetwork
+from prehospital.learn.methods import AnyDerivation
 from prehospital.models import published_names
 from prehospital.models.terms import is_ascending
 from prehospital.readers import Reading
 
 _BUILT_IN = Path(__file__).with_name("built_in")
-
-AnyDerivation = Annotated[AutoScore | Gam | NeuralNetwork, Field(discriminator="method")]
 
 
 class Section(BaseModel):
@@ -78,6 +74,8 @@ class Study(Section):
     """Leave out, and list, what the file cannot support, where the run would otherwise stop."""
     refit: bool = False
     """After testing, derive each model again on all rows, and write that one."""
+    resamples: int = Field(0, ge=0, le=1000)
+    """Above 0, each card is appraised, and its search repeated this often."""
     data: DataSettings = DataSettings()
     exclude: tuple[Exclusion, ...] = ()
     sites: Sites = Sites()

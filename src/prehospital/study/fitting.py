@@ -8,16 +8,14 @@ import polars as pl
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.errors import InputError
-from prehospital.learn.autoscore import AutoScore, learn_autoscore
+from prehospital.learn.candidates import seeded_sample
 from prehospital.learn.cards import CardSettings
-from prehospital.learn.gam import Gam, learn_gam
 from prehospital.learn.learned import CannotLearn, Learned, Material
-from prehospital.learn.networks import learn_network
+from prehospital.learn.methods import AnyDerivation, learn
 from prehospital.learn.recalibration import recalibrate, with_risk_groups
 from prehospital.models import Model
 from prehospital.models.card import card_rows
 from prehospital.notices import step
-from prehospital.study.definition import AnyDerivation
 from prehospital.study.predictors import MOST_MISSING, unfit
 from prehospital.study.results import Results
 from prehospital.study.tuning import gain_by_editing
@@ -45,9 +43,9 @@ def with_predictors(
             for n in sparse
         ]
         return derivation.model_copy(update={"predictors": tuple(n for n in derivation.predictors if n not in sparse)})
-    predictors = []
+    predictors, sample = [], seeded_sample(training, 100_000, results.study.seed)
     for name in unnamed:
-        if why := unfit(name, training, name in derivation.left_blank):
+        if why := "forbidden" if name in derivation.forbid else unfit(name, sample, name in derivation.left_blank):
             results.leave_out(name, "column", why)
         else:
             predictors.append(name)
@@ -62,7 +60,7 @@ def derive_all(derivations: Sequence[AnyDerivation], material: Material, results
     done = []
     pool = ThreadPoolExecutor(pl.thread_pool_size())
     try:
-        for derivation, job in [(d, pool.submit(learn, d, material, results)) for d in derivations]:
+        for derivation, job in [(d, pool.submit(_derive, d, material, results)) for d in derivations]:
             step(f"Deriving {derivation.name}")
             try:
                 learned = job.result()
@@ -82,35 +80,30 @@ def derive_all(derivations: Sequence[AnyDerivation], material: Material, results
 
 
 def refit(derivation: AnyDerivation, everyone: Material, results: Results) -> None:
-    learned = learn(derivation, everyone, results)
+    learned = _derive(derivation, everyone, results)
     for card in (f"card_{model.name}" for model in (learned.model, *learned.companions)):
         if card in results.tables:
             results.tables[f"tested_{card}"] = results.tables.pop(card)
     _keep(learned, "all", results)
 
 
-def learn(derivation: AnyDerivation, material: Material, results: Results) -> Learned:
-    learned = _by_method(derivation, material)
+def _derive(derivation: AnyDerivation, material: Material, results: Results) -> Learned:
+    learned = learn(derivation, material)
     if isinstance(derivation, CardSettings) and derivation.variables and derivation.predictors and material.tuning:
-        automatic = _by_method(derivation.model_copy(update={"variables": (), "cuts": {}}), material)
+        automatic = learn(derivation.model_copy(update={"variables": (), "cuts": {}}), material)
         gain = pl.DataFrame([gain_by_editing(learned.model, automatic.model, material.tuning)])
         choice = {name: table for name, table in automatic.tables.items() if name in ("ranking", "parsimony")}
         learned.tables.update(choice, tuning=gain)
 
     def finished(model: Model) -> Model:
         settings = results.study.evaluation
-        if results.outcome == "died" or "risk_groups" in settings.model_fields_set:
+        grouped = results.outcome == "died" or "risk_groups" in settings.model_fields_set
+        if grouped and not (model.network and model.network.masked):  # age alone must never make a patient "low"
             model = with_risk_groups(model, settings.risk_groups)
         return _stamped(model, derivation.method, results)
 
     companions, by_products = (list(map(finished, models)) for models in (learned.companions, learned.by_products))
     return replace(learned, model=finished(learned.model), companions=companions, by_products=by_products)
-
-
-def _by_method(derivation: AnyDerivation, material: Material) -> Learned:
-    if isinstance(derivation, AutoScore):
-        return learn_autoscore(derivation, material)
-    return learn_gam(derivation, material) if isinstance(derivation, Gam) else learn_network(derivation, material)
 
 
 def recalibrated(model: Model, training: Cohort, results: Results) -> Model:

@@ -12,6 +12,7 @@ from prehospital.models import Model, published_names
 from prehospital.notices import step
 from prehospital.readers import Data, Registry
 from prehospital.scoring.table import check_distinct
+from prehospital.study.appraisal import appraise
 from prehospital.study.assembly import Assembly, assemble, outcome_variable
 from prehospital.study.baseline import baseline, describe_sets
 from prehospital.study.case_mix import case_mix_model
@@ -38,6 +39,10 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Result
     assembly, results = _read(study, data, comparators)
     sets = split_cohort(assembly.cohort, assembly.split, study.seed)
     results.add("sets", describe_sets(sets))
+    if assembly.split.per_site and (
+        untested := set(assembly.cohort.patients["site"].unique()) - set(sets["test"].patients["site"].unique())
+    ):
+        results.notes.append(f"Sites with no test patients, as they have too few cases or dates: {len(untested):,}.")
 
     training = sets.get("train") or sets["test"]
     derivations = [with_predictors(d, assembly.unnamed, training, results) for d in assembly.derivations]
@@ -46,7 +51,7 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Result
     inputs = [name for model in assembly.comparators for name in model.input_names]
     if study.imputation.method != "none":
         step("Imputing missing values")
-    filling = Filling(study, training, inputs + [name for d in derivations for name in (*d.required, *d.predictors)])
+    filling = Filling(study, training, inputs + [name for d in derivations for name in d.mentioned(but=["forbid"])])
     material = Material(filling.training, training, sets.get("validation"), study.seed)
     derivations = derive_all(derivations, material, results)
     local = "train" in sets and study.compare.recalibrate
@@ -60,6 +65,8 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Result
     for derivation in derivations * study.refit:
         step(f"Refitting {derivation.name} on all patients")
         refit(derivation, Material(filling.to_learn_from(assembly.cohort), assembly.cohort, None, study.seed), results)
+    for derivation in derivations * bool(study.resamples):
+        appraise(derivation, assembly.cohort, sets, results)
     published = tuple(name for name in results.given if name in published_names())
     compare = study.compare.model_copy(update={"models": study.compare.models or published})
     results.study = study.model_copy(update={"split": assembly.split, "derive": tuple(derivations), "compare": compare})

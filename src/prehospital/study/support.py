@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.splits import Split
 from prehospital.errors import InputError
+from prehospital.learn.methods import AnyDerivation
 from prehospital.models import Model, published_models
 from prehospital.models.terms import Banded
 from prehospital.readers import Registry
 from prehospital.scoring.table import patients_for
-from prehospital.study.definition import AnyDerivation, Study
+from prehospital.study.definition import Study
 from prehospital.study.predictors import readable
 from prehospital.study.results import Results
 from prehospital.variables import VARIABLES, Variable
@@ -44,34 +45,42 @@ def supported_derivations(
 ) -> tuple[list[AnyDerivation], list[Variable]]:
     """The derivations with every column under its variable's name, and those variables."""
     derivations, used = [], []
-    for derivation in results.study.derive:
-        fields = derivation.model_dump()
-        lists = [key for key in ("predictors", "variables", "not_measured", "cuts") if key in fields]
-        meant = {name: readable(registry, registry.variable(name)) for key in lists for name in fields[key]}
-        for name, variable in meant.items():
+    for given in results.study.derive:
+        derivation, variables = with_variable_names(given, registry)
+        variables = [variable for variable in variables if variable.name not in derivation.forbid]
+        for variable in variables:
             ranked_only = (
-                variable.name == "site" and derivation.method == "autoscore" and name not in derivation.required
+                variable.name == "site" and derivation.method == "autoscore" and "site" not in derivation.required
             )
             if variable.name == outcome.name or not (variable.is_measure or ranked_only):
                 kind = "the outcome" if variable.name == outcome.name else "a date, a site, free text or empty"
-                raise InputError(f"'{name}' cannot be a predictor: it is {kind}.")
-        absent = [name for name, v in meant.items() if results.study.skip_unsupported and _lacks(registry, v)]
+                raise InputError(f"'{variable.name}' cannot be a predictor: it is {kind}.")
+        absent = [v.name for v in variables if results.study.skip_unsupported and _lacks(registry, v)]
         if absent and (set(absent) & set(derivation.required) or set(derivation.candidates) <= set(absent)):
             results.leave_out(derivation.name, "model", f"the file has no {', '.join(absent)}")
             continue
         if lacking := ", ".join(name for name in absent if name != "site"):
             results.notes.append(f"{derivation.name} was derived without {lacking}, which the file lacks.")
-        for key in lists:
-            kept = {meant[name].name: name for name in fields[key] if name not in absent}
-            fields[key] = {new: fields[key][old] for new, old in kept.items()} if key == "cuts" else tuple(kept)
-        resolved = type(derivation)(**fields)
-        if resolved.candidates and (idle := set(fields.get("cuts", ())) - {*resolved.candidates, *resolved.predictors}):
-            raise InputError(
-                f"{derivation.name} has cuts for {', '.join(sorted(idle))}, which is not among its predictors."
-            )
-        derivations.append(resolved)
-        used += [variable for name, variable in meant.items() if name not in absent]
+        derivations.append(derivation.renamed(dict.fromkeys(absent)))
+        used += [variable for variable in variables if variable.name not in absent]
     return derivations, used
+
+
+def with_variable_names(derivation: AnyDerivation, registry: Registry) -> tuple[AnyDerivation, list[Variable]]:
+    """The derivation with each header replaced by its variable's name, and those variables."""
+    meant = {name: readable(registry, registry.variable(name)) for name in derivation.mentioned()}
+    derivation = derivation.renamed({name: variable.name for name, variable in meant.items()})
+    if clash := set(derivation.forbid) & set(derivation.mentioned(but=("forbid", "predictors"))):
+        raise InputError(f"{', '.join(sorted(clash))} is forbidden, and yet has other settings.")
+    offered = {*derivation.candidates, *derivation.predictors, *getattr(derivation, "force", ())}
+    if derivation.candidates and (idle := set(getattr(derivation, "cuts", ())) - offered):
+        raise InputError(
+            f"{derivation.name} has cuts for {', '.join(sorted(idle))}, which is not among its predictors."
+        )
+    allowed = tuple(name for name in derivation.predictors if name not in derivation.forbid)
+    if derivation.predictors and not allowed:
+        raise InputError(f"Every predictor of {derivation.name} is forbidden.")
+    return derivation.model_copy(update={"predictors": allowed}), list({v.name: v for v in meant.values()}.values())
 
 
 def supported_models(

@@ -1,7 +1,8 @@
 """The verbs that run a study. `validate`, `derive` and `demo` only build one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -79,25 +80,43 @@ def derive(
     data: Data,
     outcome: str,
     *,
-    method: str = "autoscore",
+    method: str = "joint",
     predictors: Sequence[str] = (),
     site: str | None = None,
     max_variables: int = 5,
     max_rows: int = 20,
+    force: Sequence[str] = (),
+    forbid: Sequence[str] = (),
+    cuts: Mapping[str, Sequence[Any]] | None = None,
+    shapes: Mapping[str, str] | None = None,
+    not_measured: Sequence[str] = (),
+    resamples: int = 12,
     name: str = "card",
     models: Models | None = None,
     seed: int = 1,
     out: Target | None = None,
     **options: Unpack[ReadingOptions],
 ) -> StudyResult:
-    """Derive a card, test it on held-out patients beside `models`, then refit it on all patients."""
-    card = {"name": name, "method": method, "predictors": predictors}
+    """Derive a card, test it on held-out patients beside `models`, then refit it on all patients.
+
+    The settings are those of a study file's [[derive]] table. With `resamples=0` the card is not appraised.
+    """
+    wishes = {
+        "predictors": predictors,
+        "force": force,
+        "forbid": forbid,
+        "cuts": cuts,
+        "shapes": shapes,
+        "not_measured": not_measured,
+    }
+    card = {"name": name, "method": method} | {setting: wish for setting, wish in wishes.items() if wish}
     by_site = {"by_site": True} if site and method == "autoscore" else {}
     settings = {
         "title": "Derivation of a point score",
         "outcome": outcome,
         "seed": seed,
         "refit": True,
+        "resamples": resamples,
         "data": _with_site(options, site),
         "split": {"per_site": site is not None},
         "sites": {"min_patients": 1000, "small": "pool"} if by_site else {},
@@ -124,8 +143,13 @@ def _run(
     out: Target | None,
     study_file: Path | None = None,
 ) -> StudyResult:
-    study = make_study(settings)
     comparators = None if models is None else load_models(models) if models else []
+    if models:  # so that the tuning file names them again
+        named = [models] if isinstance(models, str | PathLike | Model) else models
+        settings = overlay(
+            settings, {"compare": {"models": [str(name) for name in named if not isinstance(name, Model)]}}
+        )
+    study = make_study(settings)
     if out is not None:
         check_folder(Path(out))
     with threadpool_limits(1, "blas"):  # the fits are small, and waking threads would cost more than they save

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from prehospital.models.card import outcome_label
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Bullets, Figure, Heading, Text
-from prehospital.report.sections import sites
+from prehospital.report.sections import appraisal, sites
 from prehospital.report.sections.cautions import cautions, is_backwards
 from prehospital.report.wording import (
     count,
@@ -60,6 +60,7 @@ def findings(results: Results) -> Iterator[Text]:
     if not is_backwards(at_scene[0]):
         for row in results.rows("operating_point", model=best, set="test"):
             yield Text(_in_practice(row, results), "In practice.")
+    yield from appraisal.finding(results)
     for row in results.rows("tuning"):
         yield Text(
             f"The validation AUROC of {row['model']} went from {four(row['automatic_auroc'])} with the automatic"

@@ -47,8 +47,8 @@ def _about_the_patients(results: Results) -> Iterator[str]:
         )
     if results.study.imputation.method != "none" and (worst := _most(rows, "incomplete")):
         yield (
-            f"Up to {percent(worst['incomplete'] / worst['n'])} of test patients lacked one of a model's inputs, which"
-            " was imputed. Results for complete cases stand beside these under Discrimination."
+            f"Up to {percent(worst['incomplete'] / worst['n'])} of a model's test patients were scored with an input"
+            " imputed or lacking. Results for complete cases stand beside these under Discrimination."
         )
     if (worst := _most(rows, "outside_population")) and worst["outside_population"] >= worst["n"] / 100:
         share = percent(worst["outside_population"] / worst["n"])
@@ -73,6 +73,12 @@ def _about_the_models(results: Results) -> Iterator[str]:
             yield f"{name} was fitted on this very file, so this is no test of it: its figures are too good."
         if model_label(name, results) != name:
             yield f"{name} is {describe_evidence(model)}."
+    for row in results.rows("sample_size"):
+        if row["n"] < row["minimum_n"]:
+            yield (
+                f"{row['model']} was fitted on {count(row['n'])} patients, and Riley's minimum is"
+                f" {count(row['minimum_n'])}. Its choices may be partly chance: try fewer candidates."
+            )
     for name, model in results.written.items():
         if name in results.unvetted and (unknown := [n for n in model.input_names if n not in VARIABLES]):
             yield (

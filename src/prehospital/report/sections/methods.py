@@ -10,6 +10,8 @@ from prehospital.report.wording import count, listing
 from prehospital.study.results import Results
 
 _LEARNERS = {
+    "joint": "by a joint search for up to {max_variables} variables and {max_rows} bands with round cuts, fitted to a"
+    " blend of the outcomes and a smooth additive model's risks, with the smallest points that kept its AUROC",
     "autoscore": "with AutoScore: a random forest ranked the candidates, numbers were cut at their 5th, 20th, 80th"
     " and 95th percentiles, and the coefficients of a logistic regression on the bands were scaled to 100 points",
     "gam": "from a penalised additive logistic model: bands were cut at round numbers wherever a curve crossed a step"

@@ -68,7 +68,8 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
                     for row in rows
                 ],
                 text_columns=2,
-                note="The intervals take the variables and bands as given, so they are narrower than the truth.",
+                note="The intervals take the variables and bands as given, and a single imputation as true, so they are"
+                " narrower than they should be.",
             )
 
 

@@ -1,0 +1,168 @@
+"""The joint learner: variables, cuts, level groups and whole points, searched together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.special import expit
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.errors import InputError
+from prehospital.learn.band_fit import count_cells, fit_bands, pool_over_draws
+from prehospital.learn.banding import Banding
+from prehospital.learn.candidates import distinct_predictors, overlapping
+from prehospital.learn.cards import CardSettings, card_model, coefficient_table, first_bandings
+from prehospital.learn.joint.bins import Binned, Shape, bins_of, cut_at_round_numbers
+from prehospital.learn.joint.search import Budget, Choice, Search
+from prehospital.learn.joint.teacher import teach
+from prehospital.learn.joint.whole_points import whole_points
+from prehospital.learn.learned import CannotLearn, Learned, Material, require_events
+from prehospital.stats.arrays import Floats
+
+MOST_RARE, MOST_COMMON = 40_000, 80_000
+"""The search sees at most this many patients with each outcome."""
+MOST_CANDIDATES = 30
+TEACHER_SHARE = 0.8
+"""A patient's target is this much the teacher's risk, and for the rest their outcome."""
+BALANCE = 0.5
+"""The rarer outcome is weighted up by this power of its rarity: ranking depends on both outcomes alike."""
+SMALLEST_BAND = 0.01
+
+
+class Joint(CardSettings):
+    method: Literal["joint"]
+    force: tuple[str, ...] = ()
+    shapes: dict[str, Literal["rising", "falling", "u"]] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    cohort: Cohort
+    patients: Floats
+    """How many training patients each row stands for."""
+
+
+def learn_joint(settings: Joint, material: Material) -> Learned:
+    training = material.training
+    require_events(training.events, training.size)
+    sample, notes = _sample(training, material.seed), list[str]()
+    if len(sample.cohort) < training.size:
+        notes.append(
+            f"The search saw a seeded sample: {len(sample.cohort):,} rows, {sample.cohort.events:,} with the outcome."
+        )
+    binned = _bin(settings, sample.cohort, notes)
+    each = min(1, training.size / len(sample.cohort))  # several draws of one patient are still one patient
+    log_odds = teach(binned, sample.cohort.event, each)
+    target = TEACHER_SHARE * expit(log_odds) + (1 - TEACHER_SHARE) * sample.cohort.event
+    fewest = max(SMALLEST_BAND * training.size, min(30, training.size / 10))
+    budget = Budget(max(settings.max_variables, sum(v.forced for v in binned)), settings.max_rows, fewest)
+    binned, search, choice = _search(binned, sample, log_odds, target, each, budget)
+    if lacking := [v.fine.name for at, v in enumerate(binned) if v.forced and at not in choice.variables]:
+        raise CannotLearn(f"{', '.join(lacking)} has no cut that fits its shape, the rows allowed and the patients")
+    if not choice.steps:
+        raise CannotLearn("no predictor divides the patients into bands large enough")
+
+    chosen = sorted(choice.variables, key=lambda at: -np.ptp(search.log_odds(choice, at)))
+    bandings = [binned[at].banding(search.starts(choice, at)) for at in chosen]
+    firsts = ([0, *search.starts(choice, at), *[-1] * binned[at].may_be_missing] for at in chosen)
+    effects = [search.log_odds(choice, at)[bins] for at, bins in zip(chosen, firsts, strict=True)]
+    points = whole_points(count_cells(bandings, sample.cohort, target), effects, [binned[at] for at in chosen])
+    bandings, points = _merge_equal(bandings, points)
+    model = card_model(settings.name, "Point score", bandings, points, training)
+    fit = pool_over_draws(fit_bands(count_cells(bandings, training)), training)
+    return Learned(model, {"coefficients": coefficient_table(fit, points)}, notes)
+
+
+def _sample(training: Cohort, seed: int) -> _Sample:
+    random, parts, shares = np.random.default_rng(seed), [], {}
+    rarer = 2 * training.events <= training.size
+    for outcome, most in ((rarer, MOST_RARE), (not rarer, MOST_COMMON)):
+        rows = np.flatnonzero(training.event == outcome)
+        parts.append(rows if len(rows) <= most else random.choice(rows, most, replace=False))
+        shares[outcome] = len(rows) / len(parts[-1]) / training.draws
+    cohort = training.take(np.sort(np.concatenate(parts)))
+    return _Sample(cohort, np.where(cohort.event, shares[True], shares[False]))
+
+
+def _bin(settings: Joint, cohort: Cohort, notes: list[str]) -> list[Binned]:
+    forced = list(dict.fromkeys([*settings.variables, *settings.force, *settings.cuts]))
+    names = distinct_predictors(list(dict.fromkeys([*forced, *settings.candidates])), cohort, notes)
+    binned = []
+    for fine in first_bandings(names, settings, cohort, cut_at_round_numbers, notes, merge_tiny=False):
+        name, numeric = fine.name, fine.variable.kind == "number"
+        if name in settings.shapes and not (numeric or fine.variable.kind == "yes_no"):
+            raise InputError(f"{name} has levels with no order, so it cannot be given a shape.")
+        may_be_missing, fine = fine.not_measured == fine.measured, replace(fine, not_measured=None)
+        shape: Shape = settings.shapes.get(name, "free" if fine.fixed else "u")
+        if fine.measured > 1:
+            bins = bins_of(fine, cohort.numbers(name))
+            binned.append(
+                Binned(fine, bins, shape, may_be_missing, name in forced, tuple(set(overlapping(name)) - set(forced)))
+            )
+    if lacking := set(forced) - {variable.fine.name for variable in binned}:
+        raise CannotLearn(f"{', '.join(sorted(lacking))} is constant, or repeats another variable")
+    if not binned:
+        raise CannotLearn("no predictor varies enough to be given points")
+    if len(binned) > MOST_CANDIDATES:
+        notes.append(f"Of {len(binned)} candidates, the {MOST_CANDIDATES} strongest on their own were searched.")
+        binned = sorted(binned, key=lambda v: (not v.forced, -_strength_alone(v, cohort)))[:MOST_CANDIDATES]
+    return binned
+
+
+def _strength_alone(variable: Binned, cohort: Cohort) -> float:
+    """The largest chi-square of any one cut, or for levels of all of them beyond their number."""
+    sizes = np.bincount(variable.bins, minlength=variable.size)[:-1] + 1e-9
+    events = np.bincount(variable.bins, cohort.event, variable.size)[:-1]
+    rate = np.clip(events.sum() / sizes.sum(), 1e-9, 1 - 1e-9)
+    excess = (events - rate * sizes) / np.sqrt(rate * (1 - rate))
+    if variable.fine.groups:
+        return float((excess**2 / sizes).sum() - len(sizes) + 1)
+    below = sizes.cumsum()[:-1]
+    return float((excess.cumsum()[:-1] ** 2 / (below * (1 - below / sizes.sum())).clip(1e-9)).max())
+
+
+def _search(
+    binned: list[Binned], sample: _Sample, log_odds: Floats, target: Floats, each: float, budget: Budget
+) -> tuple[list[Binned], Search, Choice]:
+    """Search about the teacher's risks, then again about those of the card that this gave."""
+    rate = sample.cohort.event.mean()
+    boost = ((1 - rate) / rate) ** BALANCE
+    events, sizes = boost * target, boost * target + 1 - target
+    # Scaled to hold as much information as the patients do, so that chi-squares keep their meaning.
+    scale = each * len(target) * rate * (1 - rate) / (events.sum() * (1 - events.sum() / sizes.sum()))
+    events, sizes, log_odds = scale * events, scale * sizes, log_odds + np.log(boost)
+    effects = [log_odds] * len(binned)
+    for _ in range(2):
+        risks = expit(log_odds)
+        weights, residuals = sizes * risks * (1 - risks), events - sizes * risks
+        binned = [_ordered(v, weights, residuals + weights * own) for v, own in zip(binned, effects, strict=True)]
+        search = Search(binned, sample.patients, weights, residuals + weights * log_odds, budget)
+        choice = search.best()
+        effects = [search.log_odds(choice, at)[variable.bins] for at, variable in enumerate(binned)]
+        log_odds = np.sum(effects, axis=0) + np.average(log_odds, weights=weights)
+        for _ in range(3):
+            risks = expit(log_odds)
+            log_odds += np.clip((events - sizes * risks).sum() / (sizes @ (risks * (1 - risks))), -1, 1)
+    return binned, search, choice
+
+
+def _ordered(variable: Binned, weights: Floats, pulls: Floats) -> Binned:
+    """Levels in order of their effects, shrunk so that a rare one sits among the rest and not at an end."""
+    if variable.fine.variable.kind != "levels" or variable.fine.fixed:
+        return variable
+    centred = pulls - weights * pulls.sum() / weights.sum()
+    sums = [np.bincount(variable.bins, own, variable.size) for own in (centred, weights)]
+    return replace(variable.in_order_of(sums[0] / (sums[1] + 2)), shape="rising")
+
+
+def _merge_equal(bandings: Sequence[Banding], points: Sequence[Floats]) -> tuple[list[Banding], list[Floats]]:
+    """Neighbours with equal points become one band. A variable with no points leaves the card."""
+    kept = []
+    for banding, by_band in zip(bandings, points, strict=True):
+        for band in reversed(range(1, banding.measured)):
+            if by_band[band] == by_band[band - 1] and not banding.fixed:
+                banding, by_band = banding.merged(band - 1, band), np.delete(by_band, band)
+        kept += [(banding, by_band)] * bool(by_band.any() or banding.fixed)
+    return [banding for banding, _ in kept], [by_band for _, by_band in kept]

@@ -1,0 +1,32 @@
+"""Every learner, by the `method` of its settings."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from prehospital.learn.autoscore import AutoScore, learn_autoscore
+from prehospital.learn.gam import Gam, learn_gam
+from prehospital.learn.joint import Joint, learn_joint
+from prehospital.learn.learned import Learned, Material
+from prehospital.learn.networks import NeuralNetwork, learn_network
+
+
+def _joint_by_default(settings: object) -> object:
+    return {"method": "joint"} | settings if isinstance(settings, dict) else settings
+
+
+AnyDerivation = Annotated[
+    Joint | AutoScore | Gam | NeuralNetwork, Field(discriminator="method"), BeforeValidator(_joint_by_default)
+]
+
+
+def learn(settings: AnyDerivation, material: Material) -> Learned:
+    match settings:
+        case Joint():
+            return learn_joint(settings, material)
+        case AutoScore():
+            return learn_autoscore(settings, material)
+        case Gam():
+            return learn_gam(settings, material)
+        case NeuralNetwork():
+            return learn_network(settings, material)

@@ -1,0 +1,85 @@
+"""A card's whole search, repeated on parts of the patients: how well it really does, and how often it agrees."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from prehospital.cohort.cohort import Cohort
+from prehospital.learn.learned import CannotLearn, Material
+from prehospital.learn.methods import AnyDerivation, learn
+from prehospital.models import Model
+from prehospital.models.terms import Banded
+from prehospital.scoring.table import apply
+from prehospital.stats.arrays import Floats, Integers
+from prehospital.stats.calibration import calibration
+from prehospital.stats.estimate import Z95, flatten, wald
+from prehospital.stats.roc import auroc
+from prehospital.stats.tally import tally
+from prehospital.study.results import Row
+
+FOLDS = 5
+
+
+def try_to_learn(derivation: AnyDerivation, patients: Cohort, seed: int) -> Model | None:
+    try:
+        return learn(derivation, Material(patients, patients, None, seed)).model
+    except CannotLearn:
+        return None
+
+
+def risks_from(model: Model, patients: Cohort) -> Floats:
+    return apply(model, patients.patients, ["risk"])["risk"].to_numpy()
+
+
+def totals_from(model: Model, patients: Cohort) -> Floats:
+    return apply(model, patients.patients, ["total"])["total"].to_numpy()
+
+
+def cross_validate(derivation: AnyDerivation, cohort: Cohort, final: Model, seed: int) -> Iterator[Row]:
+    """The mean AUROC over the folds, and the calibration of all out-of-fold risks together."""
+    folds, risks, areas = _parts(cohort, FOLDS, seed), np.full(len(cohort), np.nan), []
+    for fold in range(FOLDS):
+        if model := try_to_learn(derivation, cohort.take(folds != fold), seed):
+            unseen = cohort.take(folds == fold)
+            risks[folds == fold] = risks_from(model, unseen)
+            areas.append(auroc(tally(totals_from(model, unseen), unseen.event)))
+    values = [area.value for area in areas if area.value is not None]
+    errors = [
+        max(a.high - a.value, a.value - a.low) / Z95
+        for a in areas
+        if a.value is not None and a.low is not None and a.high
+    ]
+    if len(values) == FOLDS and errors:
+        # Folds share training patients, so their AUROCs are not independent (Nadeau and Bengio 2003).
+        variance = float(np.mean(np.square(errors))) * (1 / FOLDS + 1 / (FOLDS - 1))
+        yield flatten(
+            calibration(tally(risks, cohort.event)),
+            auroc=wald(float(np.mean(values)), variance, 0, 1),
+            apparent_auroc=auroc(tally(totals_from(final, cohort), cohort.event)).value,
+        )
+
+
+def stability(derivation: AnyDerivation, cohort: Cohort, final: Model, resamples: int, seed: int) -> Iterator[Row]:
+    """How often each variable and cut is chosen on a random half, which varies as a bootstrap sample would."""
+    halves = (cohort.take(_parts(cohort, 2, seed + 1 + number // 2) == number % 2) for number in range(resamples))
+    models = [model for half in halves if (model := try_to_learn(derivation, half, seed))]
+    on_card, counts = _choices(final), Counter(choice for model in models for choice in _choices(model))
+    order = sorted({*on_card, *counts}, key=lambda c: (-counts[c[0], None], c[0], -np.inf if c[1] is None else c[1]))
+    for variable, cut in order * bool(models):
+        chosen = {"resamples": len(models), "share": counts[variable, cut] / len(models), "n": len(cohort) // 2}
+        yield {"variable": variable, "cut": cut, "on_card": (variable, cut) in on_card} | chosen
+
+
+def _choices(card: Model) -> Sequence[tuple[str, float | None]]:
+    """Each variable, with no cut, and each of its cuts."""
+    bands = [(term.input, band.low) for term in card.terms if isinstance(term, Banded) for band in term.bands]
+    return list(dict.fromkeys(bands))
+
+
+def _parts(cohort: Cohort, count: int, seed: int) -> Integers:
+    """Each patient's part, at random and with the same event rate in each."""
+    shuffled = np.random.default_rng(seed).permutation(len(cohort))
+    parts = np.empty(len(cohort), dtype=np.int64)
+    parts[shuffled[np.argsort(cohort.event[shuffled], kind="stable")]] = np.arange(len(cohort)) % count
+    return parts
