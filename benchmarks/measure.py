@@ -32,7 +32,7 @@ def speed(job: str, ours: float, peer_name: str, peer: float, times: float) -> L
     return Line(
         job,
         f"{ours:.2g} s" if ours < 1 else f"{ours:.1f} s",
-        f"{peer_name}, {peer:.1f} s",
+        f"{peer_name}, {peer:.{2 if peer < 1 else 1}f} s",
         result,
         target,
         peer / ours >= times,

@@ -12,7 +12,7 @@ from prehospital import load_model, run_study, score
 from prehospital.cohort.simulation import simulate
 
 NETWORKS = ["nn_gapso", "nn_capso", "nn_capo", "nn_any"]
-MODELS = [*NETWORKS, "gam", "capso", "rts", "nts", "mgap", "gap", "triages", "triss"]
+MODELS = [*NETWORKS, "gam", "joint", "capso", "rts", "nts", "mgap", "gap", "triages", "triss"]
 VITALS = ["sbp", "pulse", "resp_rate", "gcs", "gcs_eye", "gcs_verbal", "gcs_motor"]
 RULES = [
     pl.col("mechanism").is_in(["blunt", "penetrating"]),

@@ -21,7 +21,7 @@ from prehospital.study.definition import make_study, overlay, read_study, study_
 from prehospital.study.runner import run
 from prehospital.verbs.tables import Models, ReadingOptions, Target, load_models, model_files, simulate
 
-DEMO_ROWS = 60_000
+DEMO_ROWS = 40_000
 
 
 @dataclass(frozen=True)
