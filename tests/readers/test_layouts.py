@@ -39,7 +39,7 @@ def edit(path, old, new):
 
 @pytest.fixture
 def ntdb(write, tmp_path):
-    write("inc_key,age,ageu\n1,-99,Years\n2,18,Months\n3,40,Years\n4,-2,Not Applicable BIU 1\n", "rds_demo.csv")
+    write("inc_key,AGE,ageu\n1,-99,Years\n2,18,Months\n3,40,Years\n4,-2,Not Applicable BIU 1\n", "rds_demo.csv")
     write("INC_KEY,VSTYPE,SBP\n3,ED,130\n2,EMS,-1\n1,ED,140\n1,EMS,0\n4,EMS,-2\n", "RDS_VITALS.csv")
     write("INC_KEY,EDDISP\n4,Operating Room\n3,Transferred to another hospital\n2,Died\n1,Floor bed\n", "RDS_ED.csv")
     write("INC_KEY,HOSPDISP\n1,Deceased/Expired\n2,Not Applicable BIU 1\n3,\n4,-2\n", "RDS_DISCHARGE.csv")
@@ -53,6 +53,7 @@ def test_ntdb_ages_deaths_and_field_vitals(ntdb):
         (40, None, False, "transferred", False),
         (None, None, None, "admitted", None),
     ]
+    assert read(ntdb, columns={"age": "AGE"})["age"].to_list() == [90, 1.5, 40, None]
     assert read(ntdb, columns={"sbp": "ed_sbp"})["sbp"].to_list() == [140, None, 130, None]
 
 

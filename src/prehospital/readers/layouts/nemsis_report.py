@@ -51,6 +51,8 @@ def decode(tables: Sequence[Table], reading: Reading) -> Part:
 
 def _element(header: str) -> str | None:
     """Of `(3.4=itArrest.008/3.5=eArrest.20)`, the one that is known."""
+    if bare(header) == "pcrkey":  # a research table that was saved under another name
+        return _NUMBER
     return next((_KNOWN[bare(found)] for found in _ELEMENT.findall(header) if bare(found) in _KNOWN), None)
 
 

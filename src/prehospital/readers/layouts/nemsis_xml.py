@@ -108,4 +108,5 @@ def _decoded(reports: list[_Report], reading: Reading) -> pl.DataFrame:
     )
     elements = {element: found.filter(element=element) for element in nemsis.ELEMENTS}
     variables = nemsis.decode(nemsis.Records(len(reports), elements, vitals), reading)
-    return pl.DataFrame({KEY: pl.Series([report.number for report in reports], dtype=pl.String), **variables})
+    table = pl.DataFrame({KEY: pl.Series([report.number for report in reports], dtype=pl.String), **variables})
+    return table.with_columns((pl.selectors.string() - pl.selectors.by_name(KEY, "date")).cast(pl.Categorical))

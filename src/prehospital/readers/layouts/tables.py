@@ -147,7 +147,9 @@ class Keys:
 
 def assemble(name: str, layout: str, variables: Mapping[str, pl.Series], others: Mapping[str, pl.Series]) -> Part:
     """The decoded variables, then the export's own columns that go along with them."""
-    return Part(name, layout, pl.DataFrame({**variables, **{h: c for h, c in others.items() if h not in variables}}))
+    # A raw age has lost its unit and its codes, so `--column age=AGE` must find the decoded one.
+    kept = {h: c for h, c in others.items() if h not in variables and not (bare(h) == "age" and "age" in variables)}
+    return Part(name, layout, pl.DataFrame({**variables, **kept}))
 
 
 def _comparable(keys: pl.Series) -> pl.Series:
