@@ -8,18 +8,20 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 import prehospital
-from prehospital.cli import display
+from prehospital.cli import display, field
 from prehospital.cli.inspection import init, inspect
 from prehospital.cli.options import (
     Codes,
     Columns,
     DateOrder,
+    Decimal,
     Encoding,
-    File,
+    Files,
     Folder,
     Missing,
     Models,
     Outcome,
+    Sheet,
     Site,
     pairs,
     reading,
@@ -97,31 +99,32 @@ def calc(
 
 @app.command()
 def score(
-    file: File, model: Models, out: Table = None,
+    files: Files, model: Models, out: Table = None,
     column: Columns = None, code: Codes = None, missing: Missing = None, encoding: Encoding = None,
+    date_order: DateOrder = None, decimal: Decimal = None, sheet: Sheet = None,
 ) -> None:  # fmt: skip
     """Score every row. Writes CSV to stdout unless -o is given."""
     from prehospital.outputs import write_csv
 
-    options = reading(column, code, missing, encoding, None)
-    scored = prehospital.score(file, split_commas(model), out=out, **options)
+    options = reading(column, code, missing, encoding, date_order, decimal, sheet)
+    scored = prehospital.score(files, split_commas(model), out=out, **options)
     if out is None:
         write_csv(scored, sys.stdout.buffer)
 
 
 @app.command()
 def validate(
-    file: File, outcome: Outcome, out: Folder, model: Models = None, site: Site = None,
+    files: Files, outcome: Outcome, out: Folder, model: Models = None, site: Site = None,
     sensitivity: Annotated[float, Option(help="The sensitivity that a cut-off should reach.")] = 0.95,
     cutoff_rule: Annotated[Literal["at_least", "nearest"], Option(help="How it should reach it.")] = "at_least",
     column: Columns = None, code: Codes = None, missing: Missing = None, encoding: Encoding = None,
-    date_order: DateOrder = None,
+    date_order: DateOrder = None, decimal: Decimal = None, sheet: Sheet = None,
 ) -> None:  # fmt: skip
     """Test models as they are. Without -m: the verified ones that fit the outcome and the file."""
-    options = reading(column, code, missing, encoding, date_order)
+    options = reading(column, code, missing, encoding, date_order, decimal, sheet)
     with showing_progress():
         result = prehospital.validate(
-            file, outcome, split_commas(model),
+            files, outcome, split_commas(model),
             site=site, sensitivity=sensitivity, cutoff_rule=cutoff_rule, out=out, **options,
         )  # fmt: skip
     print(result, result.report, sep="\n")
@@ -129,7 +132,7 @@ def validate(
 
 @app.command()
 def derive(
-    file: File, outcome: Outcome, out: Folder,
+    files: Files, outcome: Outcome, out: Folder,
     method: Annotated[Literal["joint", "autoscore", "gam"], Option(help="The card learner.")] = "joint",
     predictors: Annotated[
         list[str] | None, Option(metavar="A,B", help="The candidates. Default: what is known on arrival.")
@@ -147,13 +150,13 @@ def derive(
     model: Models = None,
     seed: int = 1,
     column: Columns = None, code: Codes = None, missing: Missing = None, encoding: Encoding = None,
-    date_order: DateOrder = None,
+    date_order: DateOrder = None, decimal: Decimal = None, sheet: Sheet = None,
 ) -> None:  # fmt: skip
     """Derive a point score, test it on held-out patients, then refit it on all."""
-    options = reading(column, code, missing, encoding, date_order)
+    options = reading(column, code, missing, encoding, date_order, decimal, sheet)
     with showing_progress():
         result = prehospital.derive(
-            file, outcome, method=method, predictors=split_commas(predictors), site=site, name=name, seed=seed,
+            files, outcome, method=method, predictors=split_commas(predictors), site=site, name=name, seed=seed,
             max_variables=max_variables, max_rows=max_rows, models=split_commas(model), out=out,
             force=split_commas(force), forbid=split_commas(forbid), not_measured=split_commas(not_measured),
             cuts={key: cuts.split(",") for key, cuts in pairs(cut, "NAME=50,90").items()},
@@ -166,15 +169,15 @@ def derive(
 def study(
     study: Annotated[str, Argument(help="A study file, or a built-in study: capso or p_rosc.")],
     out: Folder,
-    file: Annotated[Path | None, Argument(help="The patients, unless the study file names them.")] = None,
+    files: Annotated[list[Path] | None, Argument(help="The patients, unless the study file names them.")] = None,
     seed: Annotated[int | None, Option(help="Instead of the study file's.")] = None,
     column: Columns = None, code: Codes = None, missing: Missing = None, encoding: Encoding = None,
-    date_order: DateOrder = None,
+    date_order: DateOrder = None, decimal: Decimal = None, sheet: Sheet = None,
 ) -> None:  # fmt: skip
     """Run a study: exclude, split, derive, compare and report."""
-    options = reading(column, code, missing, encoding, date_order)
+    options = reading(column, code, missing, encoding, date_order, decimal, sheet)
     with showing_progress():
-        result = prehospital.run_study(study, file, out=out, seed=seed, **options)
+        result = prehospital.run_study(study, files or None, out=out, seed=seed, **options)
     print(result, result.report, sep="\n")
 
 
@@ -192,3 +195,7 @@ def simulate(
     """Write a cohort of simulated patients."""
     prehospital.simulate(kind, rows, seed, out=out)
     notify(f"Wrote {rows:,} simulated patients to {out}.")
+
+
+app.command()(field.app)
+app.command()(field.serve)

@@ -157,7 +157,8 @@ def _measure_next(plan: Plan, patient: Patient, broken: list[Rule]) -> str | Non
 
     def width_once_known(name: str) -> float:
         spans = (_add_up(plan, {**patient, name: value})[0] for value in _trial_values(plan, name))
-        return fmean([min(span[1] - span[0], 1e9) for span in spans if span] or [1e9])
+        mean = fmean([min(span[1] - span[0], 1e9) for span in spans if span] or [1e9])
+        return float(f"{mean:.{DECIMALS}g}")  # so that equal widths tie, in any interpreter
 
     return min(wanted, key=width_once_known)
 

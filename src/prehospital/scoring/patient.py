@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -11,6 +11,14 @@ from prehospital.models import Model
 from prehospital.models.patient import Evaluation, evaluate
 from prehospital.scoring.red_vital_signs import RedVitalSign, red_vital_signs
 from prehospital.variables import VARIABLES, Value, Variable, fold, gcs
+
+
+class FieldError(InputError):
+    """A fault in one patient's values, with the names of the fields that it lies in."""
+
+    def __init__(self, message: str, *fields: str) -> None:
+        super().__init__(message)
+        self.fields = fields
 
 
 @dataclass(slots=True)
@@ -25,15 +33,38 @@ class Result(Evaluation):
     """The highest published cut-off that the patient reaches, with its sensitivity and specificity."""
 
     def as_dict(self) -> dict[str, Any]:
-        return {"model": self.model} | asdict(self, dict_factory=_finite)
+        """Written out, since `dataclasses.asdict` takes several times as long as the scoring."""
+        return {
+            "model": self.model,
+            "value": self.value,
+            "min": self.min,
+            "max": self.max,
+            "risk": self.risk,
+            "group": self.group,
+            "flags": list(self.flags),
+            "items": [
+                {
+                    "variable": i.variable,
+                    "band": i.band,
+                    "points": i.points,
+                    "min": _finite(i.min),
+                    "max": _finite(i.max),
+                }
+                for i in self.items
+            ],
+            "measure_next": self.measure_next,
+            "evidence": self.evidence,
+            "red_vital_signs": [{"label": sign.label, "status": sign.status} for sign in self.red_vital_signs],
+            "published_cutoff": self.published_cutoff and dict(self.published_cutoff),
+        }
 
     def __getitem__(self, field: str) -> Any:
         return self.as_dict()[field]
 
 
-def _finite(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def _finite(number: float) -> float | None:
     """JSON has no infinity, which a missing input without limits can add."""
-    return {name: None if value in (math.inf, -math.inf) else value for name, value in fields}
+    return number if math.isfinite(number) else None
 
 
 def score_patient(model: Model, given: Mapping[str, object]) -> Result:
@@ -68,15 +99,18 @@ def read_patient(given: Mapping[str, object], own: Mapping[str, Variable]) -> di
     patient: dict[str, Any] = {}
     for name, typed in given.items():
         if (variable := own.get(name) or VARIABLES.get(name)) is None:
-            raise InputError(f"There is no variable '{name}'. {_nearest(str(name), own)}")
+            raise FieldError(f"There is no variable '{name}'. {_nearest(str(name)[:100], own)}", name)
         if variable.is_measure:
             patient[name] = _read_value(variable, typed)
     recorded = tuple(map(patient.get, gcs.NAMES))
     reconciled = gcs.reconcile(recorded)
     if gcs.leaves_out_verbal(recorded) or recorded.count(None) < reconciled.count(None):
-        listed = ", ".join(f"{name}={given[name]}" for name in gcs.NAMES if patient.get(name) is not None)
+        names = [name for name in gcs.NAMES if patient.get(name) is not None]
+        listed = ", ".join(f"{name}={given[name]}" for name in names)
         hint = " A total must include the verbal score." * gcs.leaves_out_verbal(recorded)
-        raise InputError(f"These contradict one another: {listed}.{hint} Correct or leave out the one that is wrong.")
+        raise FieldError(
+            f"These contradict one another: {listed}.{hint} Correct or leave out the one that is wrong.", *names
+        )
     patient.update(zip(gcs.NAMES, reconciled, strict=True))
     return patient
 
@@ -94,7 +128,7 @@ def _read_value(variable: Variable, typed: object) -> Value | None:
             return value
     except (ValueError, OverflowError):
         pass
-    raise InputError(f"{variable.name} cannot be {str(typed)[:40]!r}. Give {variable.expected}.")
+    raise FieldError(f"{variable.name} cannot be {str(typed)[:40]!r}. Give {variable.expected}.", variable.name)
 
 
 def _nearest(key: str, own: Mapping[str, Variable]) -> str:

@@ -1,0 +1,1 @@
+"""The HTTP API. It stores nothing, and logs nothing of a request."""

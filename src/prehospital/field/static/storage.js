@@ -1,0 +1,100 @@
+// What is kept on the device. Each event and each tab's draft has a key of its own, so no tab overwrites another's.
+
+const PREFIX = "prehospital.";
+
+/** Local storage that never throws. What it cannot store stays in memory, is reported, and is tried again. */
+const store = {
+  unsaved: new Map(),
+  onHealth: () => {},
+
+  get(key) {
+    try {
+      return this.unsaved.has(key) ? this.unsaved.get(key) : parseJson(localStorage.getItem(PREFIX + key));
+    } catch {
+      return null;
+    }
+  },
+
+  keys(start) {
+    try {
+      return Object.keys(localStorage).filter((key) => key.startsWith(PREFIX + start)).map((key) => key.slice(PREFIX.length));
+    } catch {
+      return [];
+    }
+  },
+
+  /** Stores each [key, value]. A null removes the key. */
+  put(...pairs) {
+    this.putAll(pairs);
+  },
+
+  putAll(pairs) {
+    for (const [key, value] of new Map([...this.unsaved, ...pairs])) {
+      try {
+        if (value === null) localStorage.removeItem(PREFIX + key);
+        else localStorage.setItem(PREFIX + key, JSON.stringify(value));
+        this.unsaved.delete(key);
+      } catch {
+        this.unsaved.set(key, value);
+      }
+    }
+    this.onHealth(this.unsaved.size === 0);
+  },
+};
+
+const incident = {
+  events: new Map(),
+  unreadable: 0,
+  device: store.get("device") ?? newId(),
+  casualties: [],
+  onChange: () => {},
+
+  /** Catches up with storage, which another tab may have changed. */
+  load() {
+    const keys = new Set([...store.keys("event."), ...[...store.unsaved.keys()].filter((key) => key.startsWith("event."))]);
+    const found = [...keys].map((key) => this.events.get(key) ?? store.get(key));
+    this.events = new Map(found.filter(isEvent).map((event) => [`event.${event.id}`, event]));
+    this.unreadable = keys.size - this.events.size;
+    this.changed();
+  },
+
+  unknownAmong(events) {
+    return events.filter((event) => !this.events.has(`event.${event.id}`));
+  },
+
+  merge(events) {
+    const pairs = this.unknownAmong(events).map((event) => [`event.${event.id}`, event]);
+    pairs.forEach(([key, event]) => this.events.set(key, event));
+    store.putAll(pairs);
+    navigator.storage?.persist?.();
+    this.changed();
+  },
+
+  /** A new event comes after every event known here, even if another device's clock was ahead. */
+  add(fields) {
+    const order = [...this.events.values()].reduce((least, event) => Math.max(least, event.order + 1), Date.now());
+    this.merge([{ format_version: FORMAT_VERSION, id: newId(), device: this.device, at: Date.now(), order, ...fields }]);
+  },
+
+  /** This device's last action that still stands. */
+  lastAction() {
+    return standing(this.events.values()).filter((event) => event.device === this.device && event.type !== "undo").pop();
+  },
+
+  find(id) {
+    return this.casualties.find((casualty) => casualty.id === id || casualty.entries.some((entry) => entry.casualty === id));
+  },
+
+  /** Deletes for good. The mark tells other tabs to forget what they hold in memory. */
+  wipe() {
+    store.unsaved.clear();
+    store.putAll([...store.keys("event.").map((key) => [key, null]), ["wiped", Date.now()]]);
+    store.putAll(store.keys("draft.").map((key) => [key, null]));
+    this.load();
+  },
+
+  changed() {
+    this.casualties = casualtiesOf(this.events.values());
+    this.onChange();
+  },
+};
