@@ -12,7 +12,7 @@ from prehospital.errors import InputError
 
 TABLE_FORMATS = (".csv", ".parquet", ".xlsx")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT = 1_048_575, 16_384, 32_767
-_FORMULA_START = r"^[\t\r]|^\s*[=+\-@]"
+_FORMULA_START = r"^[\t\r]|^[ \t\r\n]*[=+\-@]"
 _NUMBER = r"^\s*[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?)?\s*$"
 
 
@@ -61,8 +61,12 @@ def write_text(text: str, path: Path) -> None:
 def write_csv(table: pl.DataFrame, target: Path | IO[bytes]) -> None:
     """CSV in which no cell or header can run as a spreadsheet formula."""
     _refuse_complex_columns(table)
-    texts = [c.cast(pl.String) for c in table if isinstance(c.dtype, pl.String | pl.Enum | pl.Categorical)]
-    table = table.with_columns(_defused(column).replace("", None) for column in texts)
+    texts = table.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum()).cast(pl.String)
+    # All that needs changing sorts before "0" or between "=" and "A", and comparing is far quicker than searching.
+    suspect = texts.select(((pl.all() < "0") | pl.all().is_between(pl.lit("="), pl.lit("A"), "left")).any())
+    table = table.with_columns(
+        _defused(column).replace("", None) for column in texts if suspect.get_column(column.name)[0]
+    )
     headers = _defused(pl.Series(table.columns, dtype=pl.String))
     table.rename(dict(zip(table.columns, headers, strict=True))).write_csv(target)
 

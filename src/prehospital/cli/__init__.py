@@ -6,6 +6,7 @@ import sys
 
 from prehospital.cli.commands import app
 from prehospital.errors import InputError
+from prehospital.models import published_names
 
 
 def main() -> None:
@@ -13,13 +14,22 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
     try:
-        app(prog_name="prehospital")
+        app(_with_each_model_named(sys.argv[1:]), prog_name="prehospital")
     except InputError as error:
         _fail(str(error))
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _with_each_model_named(words: list[str]) -> list[str]:
+    """`-m capso rts card.json` means three models, not one model and two data files."""
+    spelt: list[str] = []
+    for word in words:
+        follows_a_model = spelt[-2:-1] in (["-m"], ["--model"])
+        spelt += ["-m", word] if follows_a_model and (word in published_names() or word.endswith(".json")) else [word]
+    return spelt
 
 
 def _fail(message: str) -> None:

@@ -17,7 +17,7 @@ from prehospital.readers.inference import infer_variable
 from prehospital.readers.layouts import KEY
 from prehospital.readers.mapping import fitting_headers, unit_headers
 from prehospital.readers.settings import Reading
-from prehospital.readers.sources import Data, load, path_of
+from prehospital.readers.sources import Data, load
 from prehospital.readers.sql import is_compared_with_text, named_columns, run_sql
 from prehospital.variables import VARIABLES, Variable, gcs
 from prehospital.variables.checks import check_ranges, fault_column, reconcile_gcs
@@ -33,7 +33,6 @@ class Registry:
         self.name, self.table, self.layout = source.name, source.table, source.layout
         self.paths = [file.path for file in source.files if file.piped is None]
         """The files on disk that were read."""
-        self.path = path_of(data)
         self.reports: dict[str, ColumnReport] = {}
         self._computed: dict[str, pl.Series] = {}
         self._read: dict[tuple[object, ...], pl.DataFrame] = {}

@@ -25,7 +25,7 @@ class Section(BaseModel):
 
 
 class DataSettings(Reading):
-    file: str | None = None
+    file: str | tuple[str, ...] | None = None
 
 
 class Exclusion(Section):
@@ -117,8 +117,8 @@ def read_study(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} can extend only a built-in study. {suggest(str(base), built_in_studies())}")
         settings = _extended(read_study(built_in_studies()[base]), settings)
     study = make_study(settings, str(path))
-    if study.data.file:
-        settings["data"]["file"] = str(path.parent / study.data.file)
+    if files := study.data.file:
+        settings["data"]["file"] = [str(path.parent / file) for file in ([files] if isinstance(files, str) else files)]
     if models := study.compare.models:
         beside = [path.parent / name for name in models]
         settings["compare"]["models"] = [str(f) if f.suffix else n for n, f in zip(models, beside, strict=True)]

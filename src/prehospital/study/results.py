@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -24,6 +25,8 @@ class Results:
     outcome: str
     data: dict[str, Any]
     """The file's name, SHA-256 and row count, and whether its patients are simulated."""
+    inputs: list[Path]
+    """The files that were read, so that none is written over. No output names them."""
     tested: dict[str, Model] = field(default_factory=dict)
     """Each model as it was evaluated."""
     written: dict[str, Model] = field(default_factory=dict)

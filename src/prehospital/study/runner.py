@@ -1,7 +1,7 @@
 """The one pipeline: read, exclude, split, learn, evaluate."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from prehospital.cohort.cohort import Cohort
@@ -77,19 +77,14 @@ def _read(study: Study, data: Data, comparators: Sequence[Model] | None) -> tupl
     """The table as typed is large, and is let go when this returns."""
     registry = Registry(data, study.data)
     outcome = outcome_variable(registry, study.outcome)
-    results = Results(study, outcome.name, _describe_data(registry))
+    results = Results(study, outcome.name, _describe_data(registry), registry.paths)
     return assemble(registry, outcome, comparators, results), results
 
 
 def _describe_data(registry: Registry) -> dict[str, Any]:
-    if registry.path and registry.path.is_file():
-        with registry.path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256")
-    else:
-        digest = hashlib.sha256(registry.table.rechunk().serialize())
     return {
-        "file": registry.path.name if registry.path else None,
-        "sha256": digest.hexdigest(),
+        "file": Path(registry.name).name if registry.paths else None,
+        "sha256": registry.sha256(),
         "rows": registry.table.height,
         "simulated": registry.is_simulated(),
     }

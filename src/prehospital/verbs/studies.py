@@ -13,7 +13,6 @@ from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.notices import step
 from prehospital.readers import Data
-from prehospital.readers.sources import path_of
 from prehospital.report.folder import REPORT, check_folder, write_folder
 from prehospital.report.sections.answer import findings
 from prehospital.report.sections.cautions import cautions
@@ -156,7 +155,7 @@ def _run(
         results = run(study, data, comparators)
     if out is not None:
         step("Writing the report")
-        write_folder(results, Path(out), [path_of(data), study_file, *model_files(models or ())])
+        write_folder(results, Path(out), [*results.inputs, study_file, *model_files(models or ())])
     return StudyResult(
         answer=[f"{finding.lead} {finding.text}" for finding in findings(results)],
         cautions=list(cautions(results)),
