@@ -22,7 +22,7 @@ function startBoard() {
 
 function drawBoard() {
   byId("to-board").textContent = `Board (${incident.casualties.length})`;
-  if (document.body.dataset.view !== "board") return;
+  if (document.body.dataset.view !== "board") return void setTimeout(prepareRows);
   const states = ranked(board.model, incident.casualties);
   const wanted = tagKey(byId("find").value);
   drawCounts(states);
@@ -31,6 +31,11 @@ function drawBoard() {
   fill(byId("board-caution"), modelCaution(board.model));
   fill(byId("empty"), !byId("rows").firstChild && (states.length ? "No tag matches." : "Nobody yet. Score a patient, then save them to the board."));
   byId("undo").disabled = !incident.lastAction();
+}
+
+/** While the board is out of sight, so that it opens at once. */
+function prepareRows() {
+  if (document.body.dataset.view !== "board") drawRows(ranked(board.model, incident.casualties));
 }
 
 function modelCaution(model) {
