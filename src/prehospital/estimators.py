@@ -19,15 +19,32 @@ from prehospital.learn.learned import CannotLearn, Material
 from prehospital.learn.methods import AnyDerivation, learn
 from prehospital.learn.single_cut import single_cut
 from prehospital.models.compiler import plan_of
+from prehospital.notices import notify
 from prehospital.readers import Registry
 from prehospital.readers.sources import is_pandas
 from prehospital.scoring.table import apply, patients_for
 from prehospital.study.predictors import readable
 from prehospital.study.support import with_variable_names
+from prehospital.variables import VARIABLES, Variable
 
 __all__ = ["AutoScoreClassifier", "GamCardClassifier", "JointCardClassifier", "NetworkClassifier"]
 
 Cuts = Mapping[str, Sequence[Any]] | None
+
+_MOST_IMPOSSIBLE = 0.2
+
+
+def _variable_in(registry: Registry, header: str) -> Variable:
+    """A scaled column keeps its name but not its unit, so one with many impossible values is just a number."""
+    variable, column = registry.variable_in(header), registry.table[header]
+    if variable.name in VARIABLES and variable.kind == "number" and column.dtype.is_numeric():
+        known = column.cast(pl.Float64).drop_nulls().drop_nans()
+        impossible = (~known.is_between(variable.minimum, variable.maximum)).sum()
+        if impossible > _MOST_IMPOSSIBLE * len(known) or not registry.is_readable(variable):
+            notify(f"Column '{header}' is often not {variable.expected}, so it is taken as a plain number.")
+            registry.choose(variable.name, "")
+            return registry.variable_in(header)
+    return readable(registry, variable)
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -48,15 +65,18 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise ValueError("The outcome has only one class, so nothing can be told apart.")
 
-        variables = [readable(registry, registry.variable_in(header)) for header in registry.headers]
-        named = {variable.name: variable for variable in variables if variable.is_measure}
+        found = {header: _variable_in(registry, header) for header in registry.headers}
+        used = {header: variable for header, variable in found.items() if variable.is_measure}
+        if unused := [header for header in found if header not in used]:
+            warnings.warn(f"Left out, as dates, sites or free text: {', '.join(unused)}.", stacklevel=2)
+        named = {variable.name: variable for variable in used.values()}
         patients = registry.patients(named.values(), named)[list(named)]
         cohort = Cohort(patients, labels == 1, named, "y")
-        blanks = [column.name for column in patients if column.null_count()]
+        blanks = [header for header, variable in used.items() if patients[variable.name].null_count()]
         given = {
             name: value for name, value in self.get_params().items() if value is not None and name != "random_state"
         }
-        fields = {"method": self._method, "predictors": list(named)} | self._for_blanks(blanks) | given
+        fields = {"method": self._method, "predictors": list(used)} | self._for_blanks(blanks) | given
         settings, _ = with_variable_names(TypeAdapter(AnyDerivation).validate_python(fields), registry)
         seed = (
             self.random_state
@@ -67,6 +87,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             with threadpool_limits(1, "blas"):
                 self.model_ = learn(settings, Material(cohort, cohort, None, seed)).model
         except CannotLearn as why:
+            if given.keys() & {"force", "cuts", "shapes"}:  # a single cut would not honour them
+                raise
             warnings.warn(f"{type(self).__name__} fell back on a card with a single cut: {why}.", stacklevel=2)
             self.model_ = single_cut(settings.name, cohort)
         return self

@@ -32,9 +32,13 @@ def appraise(derivation: AnyDerivation, everyone: Cohort, sets: Mapping[str, Coh
     saved, training, test = results.written[name], sets["train"], sets["test"]
     fitted_on = everyone if results.is_refitted(name) else training
     candidates = [n for n in dict.fromkeys([*derivation.candidates, *saved.input_names]) if n != "site"]
+    if results.study.imputation.method != "none":
+        results.notes.append(f"{name} was appraised on the values as recorded: its resamples were not imputed.")
     if len(fitted_on) <= MOST_RESAMPLED:
         step(f"Cross-validating {name}")
-        results.add("cross_validation", list(cross_validate(derivation, fitted_on, saved, seed)), model=name)
+        if not (folded := list(cross_validate(derivation, fitted_on, saved, seed))):
+            results.notes.append(f"{name} was not cross-validated: some folds could not give a card or test it.")
+        results.add("cross_validation", folded, model=name)
     step(f"Repeating the search for {name}")
     sample = seeded_sample(fitted_on, MOST_RESAMPLED, seed)
     results.add("stability", list(stability(derivation, sample, saved, resamples, seed)), model=name)

@@ -93,3 +93,15 @@ def has_shape(steps: Iterable[float], shape: Shape) -> bool:
     if shape == "u":
         return rises == sorted(rises)
     return shape == "free" or all(rise == (shape == "rising") for rise in rises)
+
+
+def in_shape(effects: Floats, shape: Shape) -> Floats:
+    """The effects, levelled wherever they run against this shape."""
+    if has_shape(np.diff(effects), shape):
+        return effects
+    turn = {"rising": 0, "falling": len(effects)}.get(shape, int(effects.argmin()))
+    return np.concatenate([-_rising(-effects[:turn]), _rising(effects[turn:])])
+
+
+def _rising(effects: Floats) -> Floats:
+    return np.asarray((np.maximum.accumulate(effects) + np.minimum.accumulate(effects[::-1])[::-1]) / 2)

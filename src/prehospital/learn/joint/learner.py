@@ -14,11 +14,11 @@ from prehospital.learn.band_fit import count_cells, fit_bands, pool_over_draws
 from prehospital.learn.banding import Banding
 from prehospital.learn.candidates import distinct_predictors, overlapping
 from prehospital.learn.cards import CardSettings, card_model, coefficient_table, first_bandings
-from prehospital.learn.joint.bins import Binned, Shape, bins_of, cut_at_round_numbers
+from prehospital.learn.joint.bins import Binned, Shape, bins_of, cut_at_round_numbers, in_shape
 from prehospital.learn.joint.search import Budget, Choice, Search
 from prehospital.learn.joint.teacher import teach
 from prehospital.learn.joint.whole_points import whole_points
-from prehospital.learn.learned import CannotLearn, Learned, Material, require_events
+from prehospital.learn.learned import FEWEST_EVENTS, CannotLearn, Learned, Material, require_events
 from prehospital.stats.arrays import Floats
 
 MOST_RARE, MOST_COMMON = 40_000, 80_000
@@ -29,6 +29,8 @@ TEACHER_SHARE = 0.8
 BALANCE = 0.5
 """The rarer outcome is weighted up by this power of its rarity: ranking depends on both outcomes alike."""
 SMALLEST_BAND = 0.01
+LEAST_SCORED = 0.25
+"""The share of patients who must have every input that the card needs."""
 
 
 class Joint(CardSettings):
@@ -59,16 +61,24 @@ def learn_joint(settings: Joint, material: Material) -> Learned:
     fewest = max(SMALLEST_BAND * training.size, min(30, training.size / 10))
     budget = Budget(max(settings.max_variables, sum(v.forced for v in binned)), settings.max_rows, fewest)
     binned, search, choice = _search(binned, sample, log_odds, target, each, budget)
-    if lacking := [v.fine.name for at, v in enumerate(binned) if v.forced and at not in choice.variables]:
+    while (sparse := _too_often_blank(binned, sample, search, choice)) is not None:
+        notes.append(
+            f"{binned.pop(sparse).fine.name} was dropped: with its blanks the card would score too few patients."
+            ' Allow it a "not measured" row, or force it.'
+        )
+        binned, search, choice = _search(binned, sample, log_odds, target, each, budget)
+    effects = {
+        at: _effects(binned[at], search.log_odds(choice, at), search.starts(choice, at)) for at in choice.variables
+    }
+    if lacking := [v.fine.name for at, v in enumerate(binned) if v.forced and not np.ptp(effects.get(at, 0))]:
         raise CannotLearn(f"{', '.join(lacking)} has no cut that fits its shape, the rows allowed and the patients")
     if not choice.steps:
         raise CannotLearn("no predictor divides the patients into bands large enough")
 
-    chosen = sorted(choice.variables, key=lambda at: -np.ptp(search.log_odds(choice, at)))
+    chosen = sorted(effects, key=lambda at: -np.ptp(effects[at]))
     bandings = [binned[at].banding(search.starts(choice, at)) for at in chosen]
-    firsts = ([0, *search.starts(choice, at), *[-1] * binned[at].may_be_missing] for at in chosen)
-    effects = [search.log_odds(choice, at)[bins] for at, bins in zip(chosen, firsts, strict=True)]
-    points = whole_points(count_cells(bandings, sample.cohort, target), effects, [binned[at] for at in chosen])
+    cells = count_cells(bandings, sample.cohort, target)
+    points = whole_points(cells, [effects[at] for at in chosen], [binned[at] for at in chosen])
     bandings, points = _merge_equal(bandings, points)
     model = card_model(settings.name, "Point score", bandings, points, training)
     fit = pool_over_draws(fit_bands(count_cells(bandings, training)), training)
@@ -146,6 +156,25 @@ def _search(
             risks = expit(log_odds)
             log_odds += np.clip((events - sizes * risks).sum() / (sizes @ (risks * (1 - risks))), -1, 1)
     return binned, search, choice
+
+
+def _too_often_blank(binned: Sequence[Binned], sample: _Sample, search: Search, choice: Choice) -> int | None:
+    """If the card would score too few patients, the variable that gives least for its blanks."""
+    blanks = {at: binned[at].bins == binned[at].size - 1 for at in choice.variables if not binned[at].may_be_missing}
+    optional = [at for at, blank in blanks.items() if blank.any() and not binned[at].forced]
+    if not optional or len(choice.variables) == 1:
+        return None
+    scored = sample.patients * ~np.any(list(blanks.values()), axis=0)
+    events = scored @ sample.cohort.event
+    if scored.sum() >= LEAST_SCORED * sample.patients.sum() and min(events, scored.sum() - events) >= FEWEST_EVENTS:
+        return None
+    return min(optional, key=lambda at: search.log_odds(choice, at)[binned[at].bins].var() / blanks[at].mean())
+
+
+def _effects(variable: Binned, by_bin: Floats, starts: Sequence[int]) -> Floats:
+    """The log-odds of each band. The search keeps a shape only among its own cuts, so the user's are levelled here."""
+    measured = in_shape(by_bin[[0, *starts]], variable.shape)
+    return np.append(measured, by_bin[-1]) if variable.may_be_missing else measured
 
 
 def _ordered(variable: Binned, weights: Floats, pulls: Floats) -> Binned:

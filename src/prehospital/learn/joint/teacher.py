@@ -7,6 +7,7 @@ the data (MacKay's evidence updates), so an idle variable fades out and a true s
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.special import expit, logit
 
 from prehospital.learn.joint.bins import Binned
@@ -31,9 +32,10 @@ def teach(binned: Sequence[Binned], event: Mask, weight: float) -> Floats:
         information = cross_products(positions, tables, weight * risks * (1 - risks))
         target = information @ coefficients + column_sums(positions, tables, weight * (event - risks))
         for _ in range(3 if turn else 1):
-            covariance = np.linalg.inv(information + np.diag(np.append(1e-6, precisions[part_of])))
-            best = covariance @ target
-            learned = np.bincount(part_of, 1 - precisions[part_of] * covariance.diagonal()[1:])
+            factor = np.linalg.cholesky(information + np.diag(np.append(1e-6, precisions[part_of])))
+            root = dtrtri(factor.T)[0]  # the covariance is root @ root.T
+            best = root @ (target @ root)
+            learned = np.bincount(part_of, 1 - precisions[part_of] * (root**2).sum(axis=1)[1:])
             precisions = ((learned + 0.5) / (np.bincount(part_of, best[1:] ** 2) + 0.02)).clip(1e-2, 1e4)
         changes = np.split(best - coefficients, ends[:-1])
         moves = np.sum(

@@ -33,8 +33,13 @@ def whole_points(cells: Cells, log_odds: Sequence[Floats], binned: Sequence[Binn
 def _climb(cells: Cells, log_odds: Sequence[Floats], binned: Sequence[Binned], most: int, aim: float = 0) -> _Card:
     """Round to this scale, then move a band, or all bands from it on, by a point for as long as that helps."""
     points = [by_band.astype(np.int64) for by_band in scale_to(most, log_odds)]
-    if any(variable.forced and not by_band.any() for variable, by_band in zip(binned, points, strict=True)) and aim:
-        return _Card(points, 0)
+    forced = [at for at, variable in enumerate(binned) if variable.forced]
+    if not all(points[at].any() for at in forced):
+        if aim:
+            return _Card(points, 0)
+        points = [by_band.astype(np.int64) for by_band in scale_to(most - len(forced), log_odds)]
+        for at in forced:  # however weak, it must have a point to stay on the card
+            points[at] = np.maximum(points[at], log_odds[at] == log_odds[at].max())
     bands, others = np.ascontiguousarray(cells.bands.T, dtype=np.intp), cells.sizes - cells.events
     pairs = max(cells.events.sum() * others.sum(), 1e-12)
 

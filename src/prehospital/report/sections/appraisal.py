@@ -32,7 +32,9 @@ def blocks(results: Results) -> Iterator[Block]:
             yield Text(
                 f"Riley's minimum is {count(row['minimum_n'])} patients, for {row['parameters']} candidate parameters,"
                 f" this event rate and an AUROC of {two(row['assumed_auroc'])}. {name} was fitted on {count(row['n'])}."
-                + " That is enough for the held-out set to stand without cross-validation."
+                + " That is too few: expect its variables, cuts and risks to change in new patients."
+                * (row["n"] < row["minimum_n"])
+                + f" Above {count(MOST_RESAMPLED)} patients, the held-out set stands without cross-validation."
                 * (row["n"] > MOST_RESAMPLED),
                 "Sample size.",
             )
@@ -44,7 +46,9 @@ def blocks(results: Results) -> Iterator[Block]:
                 f"card_sizes_{name}",
                 figures.forest(results, labels, sizes, "auroc", "AUROC in the test set"),
                 f"Accuracy against card size, from {count(sizes[0]['trained_on'])} training patients. If"
-                " you choose a size by this figure, its AUROC will flatter your choice a little.",
+                " you choose a size by this figure, its AUROC will flatter your choice a little."
+                + " Because of blanks, these cards score different patients."
+                * (len({r["n"] for r in sizes}) > 1),
             )
         boosted = results.rows("boosting", model=name)
         yield Table(
@@ -73,5 +77,5 @@ def _stability(rows: list[Row]) -> Table:
         ["Variable", "Cuts", "Chosen"],
         lines,
         text_columns=2,
-        note="* On the saved card. A cut that is seldom chosen again has neighbours that do about as well.",
+        note="* On the saved card. A cut that is seldom chosen again is not a sharp threshold in these data.",
     )

@@ -48,7 +48,8 @@ def _stated(results: Results) -> Iterator[tuple[str, str, str]]:
         f"{outcome_label(results.outcome)}, yes or no.",
         "Its definition and timing, who assessed it, and whether blind to the predictors.",
     )
-    inputs = list(dict.fromkeys(name for model in results.tested.values() for name in model.input_names))
+    models = [*results.tested.values(), *results.written.values()]  # a refitted card may have other inputs
+    inputs = list(dict.fromkeys(name for model in models for name in model.input_names))
     yield (
         "Predictors",
         f"The models use {listing(inputs)}.",
@@ -73,7 +74,7 @@ def _stated(results: Results) -> Iterator[tuple[str, str, str]]:
         files = listing([f"models/{name}.json" for name in results.written])
         yield (
             "The full model",
-            f"{files} hold all that is needed to predict. Point scores are printed under Cards.",
+            f"All that is needed to predict is in {files}. Point scores are printed under Cards.",
             "Where others can get them, and on what terms.",
         )
     areas = "; ".join(f"{row['model']} {interval(row, 'auroc')}" for row in results.rows("discrimination", set="test"))
