@@ -93,7 +93,7 @@ def test_a_simulated_file_is_repeatable_and_scores_without_faults(cli, tmp_path,
         ("validate patients.csv --outcome died -m rts", "rts"),
         ("study study.toml patients.csv", "rts"),
         (
-            "derive patients.csv --outcome died --method autoscore --predictors age,gcs --name local -m gap --resamples 0",
+            "derive patients.csv --outcome died --predictors age,gcs --name local -m gap --resamples 0",
             "local",
         ),
     ],
