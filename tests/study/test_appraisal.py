@@ -66,3 +66,16 @@ def test_cross_validation_that_cannot_run_says_so():
     result = derive(noise(0, 200).with_columns(y=pl.int_range(200) < 12), "y", resamples=1)
     assert "cross_validation" not in result.tables
     assert "not cross-validated" in repr(result)
+
+
+def test_a_small_cards_risks_are_shrunk_by_its_cross_validated_slope():
+    random = np.random.default_rng(3)
+    columns = {f"marker_{letter}": random.normal(size=160) for letter in "abcdefgh"}
+    table = pl.DataFrame(columns | {"y": random.random(160) < 1 / (1 + np.exp(-columns["marker_a"]))})
+    plain, appraised = (derive(table, "y", resamples=resamples) for resamples in (0, 2))
+    slope = appraised.tables["cross_validation"]["slope"].item()
+    assert 0 < slope < 0.9
+    assert appraised.models["card"].terms == plain.models["card"].terms
+    before, after = (score(table, result.models["card"])["card_risk"] for result in (plain, appraised))
+    assert (after / (1 - after)).log().std() == pytest.approx(slope * (before / (1 - before)).log().std())
+    assert after.sum() == pytest.approx(table["y"].sum())

@@ -28,7 +28,7 @@ def card(model: Model) -> Iterator[str]:
     yield f"{model.title} ({model.name})"
     yield f"{model.population.description}.\n"
     rows = card_rows(model)
-    names = [f"{row.label} [{row.variable}]" for row in rows]
+    names = [row.label + f" [{row.variable}]" * (row.label != row.variable) for row in rows]
     yield from _aligned(
         [
             [name * (name not in names[:n]), row.band, plain(row.points)]

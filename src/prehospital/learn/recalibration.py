@@ -3,12 +3,18 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+from scipy.special import logit
+
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.learned import CannotLearn, require_events
 from prehospital.models import Model
 from prehospital.models.card import outcome_label, risk_by_total
+from prehospital.models.compiler import plan_of
 from prehospital.models.format import Group, Provenance, RiskCurve, RiskLine
 from prehospital.scoring.table import apply
+from prehospital.stats.calibration import CLIP
+from prehospital.stats.logistic import fit_logistic
 from prehospital.stats.monotone import fit_risk_curve, fit_risk_line
 from prehospital.stats.tally import tally
 
@@ -37,6 +43,19 @@ def recalibrate(model: Model, training: Cohort) -> Model:
     return model.changed(provenance=Provenance(method="recalibration", patients=patients, events=events), **changes)
 
 
+def shrunk(card: Model, by: float, training: Cohort) -> Model:
+    """The card with its log-odds multiplied `by` a factor under 1, and moved so that the mean risk stays right."""
+    link = plan_of(card).risk
+    assert link
+    counts = tally(apply(card, training.patients, ["total"])["total"].to_numpy(), training.event)
+    offset = by * logit(np.clip([link.at(total) for total in counts.values], CLIP, 1 - CLIP))
+    level = float(fit_logistic(np.ones((len(offset), 1)), counts.events, counts.sizes, offset=offset).coefficients[0])
+    if isinstance(card.risk, RiskCurve):
+        log_odds = tuple(_tidy(level + by * height) for height in card.risk.log_odds)
+        return card.changed(risk=RiskCurve(totals=card.risk.totals, log_odds=log_odds))
+    return card.changed(risk=RiskLine(intercept=_tidy(level + by * link.base), slope=_tidy(by * link.ramps[0][0])))
+
+
 def with_risk_groups(model: Model, thresholds: tuple[float, float]) -> Model:
     """A derived model with groups that begin at the first value whose risk reaches each threshold."""
     risks: dict[float, float] = {**risk_by_total(model)} or {risk: risk for risk in (0, *thresholds)}  # type: ignore[dict-item]
@@ -47,7 +66,7 @@ def with_risk_groups(model: Model, thresholds: tuple[float, float]) -> Model:
     edges = pairwise([None, *(starts[group] for group in found[1:]), None])
     groups = [Group(name=GROUPS[g], low=a, below=b, note=notes[g]) for g, (a, b) in zip(found, edges, strict=True)]
     caution = "A group is a risk of the outcome, not a treatment priority."
-    return model.changed(groups=tuple(groups), notes=(*model.notes, caution))
+    return model.changed(groups=tuple(groups), notes=tuple(dict.fromkeys((*model.notes, caution))))
 
 
 def _tidy(number: float) -> float:

@@ -14,6 +14,7 @@ from prehospital.stats.arrays import Floats
 
 _LEAST_INFORMATION = 5
 _SAME_PATIENTS = 0.95
+_MOST_GROUPS = 12
 
 
 def tidy_alone(banding: Banding, cohort: Cohort, notes: list[str], merge_tiny: bool = True) -> Banding:
@@ -28,6 +29,9 @@ def tidy_alone(banding: Banding, cohort: Cohort, notes: list[str], merge_tiny: b
         events, sizes = count_cells([banding], cohort).margins(0)
         if merge_tiny and (band := _tiny_band(events, sizes)) is not None:
             why, pair = f"has only {sizes[band]:,.0f} patients", _most_alike(banding, band, events, sizes)
+        elif merge_tiny and len(banding.groups) > _MOST_GROUPS:
+            band = int(sizes[: banding.measured].argmin())
+            why, pair = "is the smallest of many levels", _most_alike(banding, band, events, sizes)
         elif (band := _band_of_one_site(banding, cohort)) is not None:
             pairs = [pair for pair in banding.mergeable() if band in pair]
             why, pair = "coincides with one site", max(pairs, key=lambda pair: sizes[list(pair)].sum())

@@ -1,6 +1,7 @@
 """How far a derived card can be trusted, and what its simplicity costs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,6 +10,8 @@ from prehospital.cohort.cohort import Cohort
 from prehospital.learn.candidates import seeded_sample
 from prehospital.learn.cards import CardSettings
 from prehospital.learn.methods import AnyDerivation
+from prehospital.learn.recalibration import shrunk, with_risk_groups
+from prehospital.models import Model
 from prehospital.models.card import card_rows
 from prehospital.notices import step
 from prehospital.stats.arrays import Floats
@@ -21,6 +24,7 @@ from prehospital.study.results import Results, Row
 
 MOST_RESAMPLED = 50_000
 """Above this many patients the held-out set is precise enough by itself, and resampling uses a sample."""
+SHRINK_BELOW = 0.9
 MOST_BOOSTED = 100_000
 ROWS_PER_VARIABLE, PARAMETERS_PER_NUMBER = 4, 3
 
@@ -28,35 +32,60 @@ ROWS_PER_VARIABLE, PARAMETERS_PER_NUMBER = 4, 3
 def appraise(derivation: AnyDerivation, everyone: Cohort, sets: Mapping[str, Cohort], results: Results) -> None:
     if not isinstance(derivation, CardSettings):
         return
-    name, seed, resamples = derivation.name, results.study.seed, results.study.resamples
-    saved, training, test = results.written[name], sets["train"], sets["test"]
-    fitted_on = everyone if results.is_refitted(name) else training
-    candidates = [n for n in dict.fromkeys([*derivation.candidates, *saved.input_names]) if n != "site"]
-    if results.study.imputation.method != "none":
+    name, seed = derivation.name, results.study.seed
+    fitted_on = everyone if results.is_refitted(name) else sets["train"]
+    candidates = [n for n in dict.fromkeys([*derivation.candidates, *results.written[name].input_names]) if n != "site"]
+    training, test = (seeded_sample(sets[part], MOST_BOOSTED, seed) for part in ("train", "test"))
+    with ThreadPoolExecutor(1) as beside:
+        gaps = beside.submit(list, _against_boosting(results.tested[name], candidates, training, test, seed))
+        _resample(derivation, fitted_on, results)
+        step("Trying other card sizes, and gradient boosting")
+        if not derivation.variables:
+            sizes = _by_size(derivation, seeded_sample(sets["train"], MOST_RESAMPLED, seed), test, seed)
+            results.add("card_sizes", list(sizes), model=name)
+    results.add("boosting", gaps.result(), model=name)
+    results.add("sample_size", list(_sample_size(name, candidates, fitted_on, results)), model=name)
+
+
+def _resample(derivation: AnyDerivation, fitted_on: Cohort, results: Results) -> None:
+    name, study, saved = derivation.name, results.study, results.written[derivation.name]
+    if study.imputation.method != "none":
         results.notes.append(f"{name} was appraised on the values as recorded: its resamples were not imputed.")
     if len(fitted_on) <= MOST_RESAMPLED:
         step(f"Cross-validating {name}")
-        if not (folded := list(cross_validate(derivation, fitted_on, saved, seed))):
+        if not (folded := list(cross_validate(derivation, fitted_on, saved, study.seed))):
             results.notes.append(f"{name} was not cross-validated: some folds could not give a card or test it.")
         results.add("cross_validation", folded, model=name)
+        _shrink_if_overconfident(name, fitted_on, results)
     step(f"Repeating the search for {name}")
-    sample = seeded_sample(fitted_on, MOST_RESAMPLED, seed)
-    results.add("stability", list(stability(derivation, sample, saved, resamples, seed)), model=name)
-    step("Trying other card sizes, and gradient boosting")
-    test = seeded_sample(test, MOST_BOOSTED, seed)
-    if not derivation.variables:
-        results.add(
-            "card_sizes",
-            list(_by_size(derivation, seeded_sample(training, MOST_RESAMPLED, seed), test, seed)),
-            model=name,
-        )
-    totals, training = totals_from(results.tested[name], test), seeded_sample(training, MOST_BOOSTED, seed)
-    for inputs, names in (("the card's variables", results.tested[name].input_names), ("all candidates", candidates)):
+    sample = seeded_sample(fitted_on, MOST_RESAMPLED, study.seed)
+    results.add("stability", list(stability(derivation, sample, saved, study.resamples, study.seed)), model=name)
+
+
+def _against_boosting(
+    card: Model, candidates: Sequence[str], training: Cohort, test: Cohort, seed: int
+) -> Iterator[Row]:
+    totals = totals_from(card, test)
+    for inputs, names in (("the card's variables", card.input_names), ("all candidates", candidates)):
         paired = paired_tests({"boosting": _boosted(names, training, test, seed), "card": totals}, test.event)
         found = paired["boosting", "card"]
-        row = flatten(n=found.n, boosting_auroc=found.auroc_a, card_auroc=found.auroc_b, gap=found.difference)
-        results.add("boosting", [row | {"trained_on": len(training)}], model=name, inputs=inputs)
-    results.add("sample_size", list(_sample_size(name, candidates, fitted_on, results)), model=name)
+        yield flatten(
+            inputs=inputs, n=found.n, boosting_auroc=found.auroc_a, card_auroc=found.auroc_b, gap=found.difference,
+            trained_on=len(training),
+        )  # fmt: skip
+
+
+def _shrink_if_overconfident(name: str, fitted_on: Cohort, results: Results) -> None:
+    """A card's risks are fitted to the patients who chose it, so on few patients they are too extreme."""
+    slope = next((row["slope"] for row in results.rows("cross_validation", model=name)), None)
+    if slope is None or slope >= SHRINK_BELOW or not results.is_refitted(name):
+        return
+    card = shrunk(results.written[name], factor := max(slope, 0), fitted_on)
+    results.written[name] = with_risk_groups(card, results.study.evaluation.risk_groups) if card.groups else card
+    results.notes.append(
+        f"In cross-validation the risks of {name} were too extreme, so the saved card's log-odds were multiplied by"
+        f" {factor:.2f}. Its points are unchanged."
+    )
 
 
 def _by_size(derivation: AnyDerivation, training: Cohort, test: Cohort, seed: int) -> Iterator[Row]:
