@@ -1,5 +1,6 @@
 """One patient through the API over loopback, beside an empty FastAPI route; and a board of simulated casualties."""
 
+import json
 import shutil
 import socket
 import tempfile
@@ -10,7 +11,7 @@ from threading import Thread
 
 from fastapi import FastAPI
 from measure import Line, show, timed
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from prehospital.api.routes import create_app
 from prehospital.api.server import quiet_server
@@ -19,27 +20,65 @@ from prehospital.field.site import write_site
 
 PATH = "/v1/models/capso/score"
 PATIENT = b'{"age": 80, "follows_commands": false, "sbp": 85, "pulse": 125, "spo2": 85}'
-FILL = """() => incident.merge(Array.from({length: 1000}, (_, i) => ({
-    format_version: 1, id: `e${i}`, device: "d", at: Date.now() - i, order: i, type: "entry",
-    casualty: `c${i % 500}`, tag: `T${i % 500}`, values: {age: 5 + i % 80, sbp: 60 + i * 7 % 90, pulse: 90, spo2: 96},
-})))"""
-TAP = """async (selector) => {
-    const started = performance.now();
-    document.querySelector(selector).click();
-    await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
-    return performance.now() - started;
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+WATCH = """
+    window.longest = 0;
+    new PerformanceObserver((tasks) => tasks.getEntries().forEach((task) => longest = Math.max(longest, task.duration)))
+        .observe({type: "longtask"});
+    window.drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
+    window.loaded = new Promise((done) => addEventListener("DOMContentLoaded", () => done(drawn())));
+"""
+ACT = """async ([selector, choice]) => {
+    const node = document.querySelector(selector), started = performance.now();
+    longest = 0;
+    if (choice) Object.assign(node, {value: choice}).dispatchEvent(new Event("change"));
+    else node.click();
+    return await drawn() - started;
 }"""
-TAPS = {"first opening": "#to-board", "opening a casualty": "#rows .row", "setting a category": "#casualty .delayed"}
+ACTS = {
+    "merging an import": ("#question .primary", None),
+    "switching the model": ("#board-model", "t_rts"),
+    "opening a casualty": ("#rows .row", None),
+    "setting a category": ("#casualty .delayed", None),
+}
+RUNS = 3
+
+
+def simulated_board() -> str:
+    """500 casualties, each assessed twice."""
+    events = [
+        {"format_version": 1, "id": f"e{i}", "device": "d", "at": i, "order": i, "type": "entry"}
+        | {"casualty": f"c{i % 500}", "tag": f"T{i % 500}"}
+        | {"values": {"age": 5 + i % 500 % 80, "sbp": 60 + i * 7 % 90, "pulse": 50 + i % 97, "spo2": 80 + i % 21}}
+        for i in range(1000)
+    ]
+    return json.dumps({"format": "prehospital-board", "format_version": 1, "events": events})
+
+
+def drill(page: Page, index: Path, file: Path) -> dict[str, float]:
+    """From each action to the frame that shows it, or the longest block that follows if that is longer."""
+
+    def wait(milliseconds: float) -> float:
+        page.wait_for_function("() => !document.querySelector('#rows li:empty')")
+        return float(max(milliseconds, page.evaluate("drawn().then(() => longest)")))
+
+    page.add_init_script(WATCH)
+    page.goto(index.as_uri())
+    page.click("#to-board")
+    page.set_input_files("#import-file", file)
+    page.wait_for_selector("#question .primary")
+    times = {job: wait(page.evaluate(ACT, act)) for job, act in ACTS.items()}
+    page.reload()
+    return times | {"reloading, from navigation": wait(page.evaluate("loaded"))}
 
 
 def board() -> list[Line]:
-    """From a tap to the frame that shows it."""
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(write_site(scene_models(), Path(scratch)).as_uri())
-        page.evaluate(FILL)
-        page.wait_for_timeout(1000)
-        times = {job: page.evaluate(TAP, selector) for job, selector in TAPS.items()}
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        index, file = write_site(scene_models(), Path(scratch)), Path(scratch, "board.json")
+        file.write_text(simulated_board(), encoding="utf-8")
+        runs = [drill(browser.new_page(), index, file) for _ in range(RUNS)]
+    times = {job: median(run[job] for run in runs) for job in runs[0]}
     return [Line(f"Board of 500: {job}", f"{ms:.0f} ms", "", "", "100 ms", ms <= 100) for job, ms in times.items()]
 
 

@@ -1,12 +1,14 @@
 // The casualty board: counts, and a row for each casualty.
 
 const TRENDS = { worse: "▼ Worse", better: "△ Better", same: "= Same score", unclear: "? Trend unclear" };
+const ROWS_AT_ONCE = 15;
 const board = { model: MODELS.get(store.get("board-model")) ?? DATA.models[0], rows: new Map() };
 
 const categoryText = (category) => (category ? capitalised(category) : "No category");
 const categoryBadge = (category, count = "") => element(`span.badge.${category ?? "none"}`, count, categoryText(category));
 const redText = (state) => (state.red.length ? `▲ ${state.red.join(" · ")}` : state.unchecked ? `? ${counted(state.unchecked, "red vital sign")} unchecked` : "No red vital sign met");
-const warningsOf = (state) => [state.sharingTag.length > 1 && "Tag used twice", state.disputed && "Categories differ"].filter(Boolean);
+const warningsOf = (state) =>
+  [state.sharingTag.length > 1 && "Tag used twice", state.disputed && "Categories differ", state.rivalled && "Assessed separately: worst shown"].filter(Boolean);
 
 function startBoard() {
   offerModels(byId("board-model"), board.model, (model) => {
@@ -66,8 +68,8 @@ function drawRows(states) {
   const list = byId("rows");
   const rows = new Map(states.map((state) => {
     const version = [board.model.name, state.sharingTag.length, ...state.entries.map((entry) => entry.id)].join();
-    const kept = board.rows.get(state.id);
-    return [state.id, kept?.version === version ? kept : { version, seen: state.seen, ...rowOf(state) }];
+    const old = board.rows.get(state.id);
+    return [state.id, old?.version === version ? old : { version, state, node: element("li", { "data-id": state.id }) }];
   }));
   for (const [id, row] of board.rows) if (rows.get(id) !== row) row.node.remove();
   let following = list.firstChild;
@@ -76,27 +78,38 @@ function drawRows(states) {
     else list.insertBefore(node, following);
   }
   board.rows = rows;
-  drawTimes();
+  fillRows();
 }
 
-function rowOf(state) {
-  const time = element("span.seen");
+/** From the top, a screenful at a time, so that a tap never waits for them all. */
+function fillRows() {
+  const empty = [...board.rows.values()].filter((row) => !row.time);
+  empty.slice(0, ROWS_AT_ONCE).forEach(fillRow);
+  clearTimeout(fillRows.timer);
+  if (empty.length > ROWS_AT_ONCE) fillRows.timer = setTimeout(fillRows);
+}
+
+function fillRow(row) {
+  const { state, node } = row;
+  const trend = trendOf(board.model, state);
   const score = state.assessments.length ? scoreText(board.model, state.result) : "No score";
-  const node = element("li", { "data-id": state.id }, element(
+  const proviso = state.assessments.length && state.result.flags.find((flag) => /^(possibly )?age /.test(flag));
+  row.time = element("span.seen", agoText(state.seen));
+  node.append(element(
     "button.row", { type: "button" },
     element("b.tag", state.tag), categoryBadge(state.category),
-    element("span.points", element("b", score), state.result.group && ` ${state.result.group}`, state.trend && element(`span.trend.${state.trend}`, TRENDS[state.trend])),
-    time,
+    element("span.points", element("b", score), state.result.group && ` ${state.result.group}`, trend && element(`span.trend.${trend}`, TRENDS[trend])),
+    row.time,
     element(state.red.length ? "span.line.red" : "span.line.note", redText(state)),
+    proviso && element("span.line.note", capitalised(proviso)),
     warningsOf(state).map((warning) => element("span.line.unchecked", warning)),
   ));
-  return { node, time };
 }
 
 function drawTimes() {
-  for (const { time, seen } of board.rows.values()) {
-    const text = agoText(seen);
-    if (time.textContent !== text) time.textContent = text;
+  for (const { time, state } of board.rows.values()) {
+    const text = agoText(state.seen);
+    if (time && time.textContent !== text) time.textContent = text;
   }
 }
 

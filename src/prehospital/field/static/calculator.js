@@ -70,10 +70,14 @@ function drawOtherDraft() {
   ]);
 }
 
+/** What does not change between assessments, such as age. */
+function lastingValues(assessments) {
+  const known = assessments.flatMap(({ values }) => Object.entries(values));
+  return Object.fromEntries(known.filter(([name]) => VARIABLES.get(name)?.lasting));
+}
+
 function reassess(casualty) {
-  const known = casualty.assessments.flatMap(({ values }) => Object.entries(values));
-  const lasting = known.filter(([name]) => VARIABLES.get(name)?.lasting);
-  const values = Object.fromEntries(lasting);
+  const values = lastingValues([...casualty.assessments, casualty.shown]);
   const typed = Object.entries(values).filter(([, value]) => typeof value === "number").map(([name, value]) => [name, String(value)]);
   const fresh = asDraft({ casualty: casualty.id, tag: casualty.tag, values, typed: Object.fromEntries(typed) });
   replaceDraft(fresh, "The unsaved patient was cleared.");
@@ -93,10 +97,12 @@ function saveDraft() {
 function saveAs(casualty) {
   const saved = draft;
   const tag = draft.tag.trim() || `No tag ${casualty.slice(0, 4).toUpperCase()}`;
+  const { assessments = [], triageIds = [] } = incident.find(casualty) ?? {};
+  const values = { ...(!draft.casualty && lastingValues(assessments)), ...draft.values };
   incident.add({
     type: "entry", casualty, tag, at: draft.at ?? Date.now(),
-    ...(Object.keys(draft.values).length && { values: { ...draft.values } }),
-    ...(draft.category && { category: draft.category, replaces: incident.find(casualty)?.triageIds ?? [] }),
+    ...(Object.keys(draft.values).length && { values, follows: assessments.map(({ id }) => id) }),
+    ...(draft.category && { category: draft.category, replaces: triageIds }),
   });
   const { id } = incident.lastAction();
   replaceDraft(asDraft());

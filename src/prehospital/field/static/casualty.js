@@ -6,7 +6,7 @@ function entryText({ values, category }) {
 
 function recordText(casualty) {
   const state = stateOf(board.model, casualty);
-  return [categoryText(state.category), valuesText(state.values), agoText(state.seen)].filter(Boolean).join(" · ");
+  return [categoryText(state.category), valuesText(state.shown.values), agoText(state.seen)].filter(Boolean).join(" · ");
 }
 
 function openCasualty(id) {
@@ -29,6 +29,7 @@ function drawCasualty() {
     element("div.heading", element("h2.tag", { id: "casualty-title" }, state.tag), button("Close", () => dialog.close())),
     element(state.red.length ? "p.red" : "p.note", redText(state)),
     state.disputed && element("p.unchecked", "Two responders gave different categories. The more urgent stands until you choose."),
+    state.rivalled && element("p.unchecked", "These assessments were made unaware of each other. The worst stands until you reassess."),
     element("h3", "Your triage category"),
     element("div.categories", categoryButtons(state.category, choose)),
     element("div.stack",
@@ -36,19 +37,20 @@ function drawCasualty() {
       state.sharingTag.length > 1 && button("Tag used twice: join…", () => confirmJoin([state])),
       button("Change the tag…", () => askForTag(state.tag, (tag) => amend({ tag })))),
     element("h3", "History"),
-    element("ol.history", state.entries.map(historyRow).reverse()),
+    element("ol.history", state.entries.map((entry) => historyRow(entry, state.entries.length === 1)).reverse()),
   );
 }
 
-function historyRow(entry) {
-  const result = entry.values && findingsOf(board.model, entry).result;
+function historyRow(entry, isOnly) {
+  const result = entry.values && resultOf(board.model, entry);
   const strike = () => incident.add({ type: "strike", target: entry.id });
+  const effect = [element("p", entryText(entry)), isOnly && element("p.unchecked", `${entry.tag} has no other entry, and will leave the board.`)];
   return element("li",
     element("div",
       element("b", timeText(entry.at), result && ` · ${board.model.title}: ${scoreText(board.model, result)}`),
       element("p", entryText(entry)),
       result?.flags.length && element("p.note", result.flags.join("; "))),
-    button("Strike", () => ask("Strike out this entry?", element("p", entryText(entry)), ["Strike it out", strike, "danger"])));
+    button("Strike", () => ask("Strike out this entry?", effect, ["Strike it out", strike, "danger"])));
 }
 
 function askForTag(tag, change) {

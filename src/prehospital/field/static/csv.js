@@ -12,11 +12,11 @@ function boardCsv(model, casualties) {
     ...["model", "value", "min", "max", "risk", "group", "flags", "red_vital_signs"].map((name) => `board_${name}`),
   ];
   const rows = ranked(model, casualties).flatMap((state) =>
-    (state.assessments.length ? state.assessments : [NO_ASSESSMENT]).map((assessment, at, all) => {
+    (state.assessments.length ? state.assessments : [NO_ASSESSMENT]).map((assessment) => {
       const values = record(assessment.values);
-      const { result, signs } = findingsOf(model, assessment);
+      const [result, signs] = [resultOf(model, assessment), signsOf(assessment)];
       return [
-        state.tag, state.id, new Date(assessment.at ?? state.seen).toISOString(), at === all.length - 1, state.category,
+        state.tag, state.id, new Date(assessment.at ?? state.seen).toISOString(), assessment === state.shown, state.category,
         ...names.map((name) => (isBand(values[name]) ? null : values[name])),
         ...banded.map((name) => bandText(values[name])),
         model.name, result.value, result.min, result.max, result.risk, result.group, result.flags.join("; "),

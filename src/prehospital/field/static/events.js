@@ -26,8 +26,8 @@ function isValue(value) {
 }
 
 const SHAPES = new Map(Object.entries({
-  entry: ({ casualty, tag, values, category, replaces }) =>
-    isText(casualty) && isText(tag) &&
+  entry: ({ casualty, tag, values, follows = [], category, replaces }) =>
+    isText(casualty) && isText(tag) && isTexts(follows) &&
     (values === undefined || (isObject(values) && Object.values(values).every(isValue))) &&
     (category === undefined || ((category === null || CATEGORIES.has(category)) && isTexts(replaces))),
   join: ({ casualties }) => Array.isArray(casualties) && casualties.every(isTexts),
@@ -101,6 +101,11 @@ function casualtyOf(id, entries) {
     disputed: categories.length > 1,
   };
 }
+
+/** Whether one assessment was made in the knowledge of another. Two devices' clocks cannot tell that. */
+const supersedes = (later, earlier) =>
+  later.order > earlier.order &&
+  ((later.device === earlier.device && later.casualty === earlier.casualty) || Boolean(later.follows?.includes(earlier.id)));
 
 function groupBy(things, keyOf) {
   const groups = new Map();

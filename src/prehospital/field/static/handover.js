@@ -60,8 +60,8 @@ function drawHandover() {
     [state.tag, ...warningsOf(state)].join("\n"),
     categoryText(state.category),
     redText(state),
-    state.assessments.length ? [scoreText(model, state.result), state.result.group, TRENDS[state.trend], ...state.result.flags].filter(Boolean).join("\n") : "No score",
-    valuesText(state.values),
+    state.assessments.length ? [scoreText(model, state.result), state.result.group, TRENDS[trendOf(model, state)], ...notableFlags(model, state.result)].filter(Boolean).join("\n") : "No score",
+    valuesText(state.shown.values),
     CALENDAR.format(state.seen),
   ];
   const counts = [...CATEGORIES.keys(), null].map((category) => `${categoryText(category)} ${states.filter((state) => state.category === category).length}`);

@@ -51,7 +51,7 @@ function redDetails(signs) {
 function scoreDetails(model, result) {
   const reached = model.cutoffs.filter((cutoff) => result.value !== null && result.value >= cutoff.at_least);
   const cutoff = reached.sort((a, b) => a.at_least - b.at_least).pop();
-  const flags = result.flags.filter((flag) => model.network || !flag.endsWith(" missing"));
+  const flags = notableFlags(model, result);
   return element(
     "section.card",
     element("h2", model.network ? "Reasons" : "Points"),

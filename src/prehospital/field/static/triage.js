@@ -4,45 +4,55 @@ const NO_ASSESSMENT = { values: {} };
 const TAG_ORDER = new Intl.Collator(undefined, { numeric: true });
 const findings = new WeakMap();
 
-/** An assessment's result under a model, and its red vital signs. Events never change, so these are kept. */
-function findingsOf(model, assessment) {
-  if (!findings.has(assessment)) findings.set(assessment, { results: new Map() });
-  const kept = findings.get(assessment);
-  if (!kept.results.has(model)) {
-    const patient = readPatient(model, assessment.values);
-    kept.signs ??= redVitalSigns(patient);
-    kept.results.set(model, evaluate(model, patient));
-  }
-  return { result: kept.results.get(model), signs: kept.signs };
+/** Events never change, so what is worked out from an assessment is kept. */
+function kept(assessment, key, workOut) {
+  if (!findings.has(assessment)) findings.set(assessment, new Map());
+  const found = findings.get(assessment);
+  if (!found.has(key)) found.set(key, workOut());
+  return found.get(key);
 }
 
-/** The best and worst that the score can be, on a scale where more is worse. */
-const severities = (model, result) => boundsOf(result)?.map((end) => end * model.worse).sort((a, b) => a - b);
+const resultOf = (model, assessment) => kept(assessment, model, () => evaluate(model, readPatient(model, assessment.values)));
+const signsOf = (assessment) => kept(assessment, "signs", () => redVitalSigns(readPatient(DATA.models[0], assessment.values)));
 
+/** The best and worst that the score can be, on a scale where more is worse. */
+const severities = (model, assessment) => boundsOf(resultOf(model, assessment))?.map((end) => end * model.worse).sort((a, b) => a - b);
+const worstOf = (model, assessment) => (assessment !== NO_ASSESSMENT ? severities(model, assessment)?.[1] : null) ?? Infinity;
+
+/** Of assessments that were made unaware of each other, the worst counts, whatever the clocks said. */
 function stateOf(model, casualty) {
-  const history = casualty.assessments.map((assessment) => findingsOf(model, assessment));
-  const now = history[history.length - 1] ?? findingsOf(model, NO_ASSESSMENT);
-  const red = now.signs.flatMap(({ label, status }, at) => {
-    const lastChecked = history.map(({ signs }) => signs[at].status).filter((found) => found !== "unchecked").pop();
-    return lastChecked === "met" ? [status === "met" ? label : `${label} (earlier, not rechecked)`] : [];
-  });
-  const latest = casualty.assessments[history.length - 1];
+  const { assessments, entries } = casualty;
+  const current = assessments.filter((earlier) => !assessments.some((later) => supersedes(later, earlier)));
+  const shown = current.reduce((a, b) => (worstOf(model, a) > worstOf(model, b) ? a : b), current[0] ?? NO_ASSESSMENT);
   return {
     ...casualty,
-    result: now.result,
-    values: latest?.values ?? {},
-    seen: (latest ?? casualty.entries[casualty.entries.length - 1]).at,
-    red,
-    unchecked: now.signs.filter((sign) => sign.status === "unchecked").length,
-    worst: (latest && severities(model, now.result)?.[1]) ?? Infinity,
-    trend: history.length > 1 ? trendOf(model, history[history.length - 2], now) : null,
+    shown,
+    rivalled: current.length > 1,
+    result: resultOf(model, shown),
+    seen: shown.at ?? entries[entries.length - 1].at,
+    red: standingSigns(assessments, shown),
+    unchecked: signsOf(shown).filter((_, at) => [shown, ...current].some((one) => signsOf(one)[at].status === "unchecked")).length,
+    worst: worstOf(model, shown),
   };
 }
 
+/** A red vital sign stays until an assessment that supersedes it finds it not met. */
+function standingSigns(assessments, shown) {
+  return signsOf(shown).flatMap(({ label, status }, at) => {
+    if (status === "met") return [label];
+    const found = (wanted) => assessments.filter((assessment) => signsOf(assessment)[at].status === wanted);
+    const stands = found("met").some((earlier) => !found("not_met").some((later) => supersedes(later, earlier)));
+    return stands ? [`${label} (${status === "unchecked" ? "earlier, not rechecked" : "in another assessment"})`] : [];
+  });
+}
+
 /** Better or worse only if that holds for every value that the two ranges allow. A new red vital sign is worse. */
-function trendOf(model, before, now) {
-  const newlyMet = before.signs.filter((sign, at) => sign.status !== "met" && now.signs[at].status === "met");
-  const [old, fresh] = [before, now].map(({ result }) => severities(model, result));
+function trendOf(model, { assessments, rivalled }) {
+  if (assessments.length < 2) return null;
+  if (rivalled) return "unclear";
+  const [before, now] = assessments.slice(-2);
+  const newlyMet = signsOf(before).filter((sign, at) => sign.status !== "met" && signsOf(now)[at].status === "met");
+  const [old, fresh] = [severities(model, before), severities(model, now)];
   if (newlyMet.some((sign) => sign.status === "not_met") || (old && fresh && fresh[0] > old[1])) return "worse";
   if (!old || !fresh || newlyMet.length) return "unclear";
   if (fresh[1] < old[0]) return "better";

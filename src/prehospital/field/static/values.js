@@ -37,7 +37,7 @@ function parseNumber(variable, text) {
 /** The GCS examinations that agree with what is recorded. */
 function examsLeft(values) {
   const recorded = DATA.gcs.names.map((name) => values[name]);
-  return DATA.gcs.exams.filter((exam) => exam.every((finding, at) => (recorded[at] ?? finding) === finding));
+  return recorded.reduce((exams, finding, at) => (finding === undefined ? exams : exams.filter((exam) => exam[at] === finding)), DATA.gcs.exams);
 }
 
 /** What a model may use: the possible values, with all that follows from the GCS and none of it if it disagrees. */

@@ -45,6 +45,9 @@ function scoreText(model, result) {
   return bounds ? rangeText(...bounds, model.logistic ? percentText : pointsText) : "No score";
 }
 
+/** A range already shows that an input is missing. A network has none. */
+const notableFlags = (model, result) => result.flags.filter((flag) => model.network || !flag.endsWith(" missing"));
+
 /** A group is named for the chance of the outcome, so that it cannot pass for a priority. */
 const groupText = (model, group) => `${capitalised(group)} ${model.outcome.startsWith("death") ? "mortality" : "score"} group`;
 
