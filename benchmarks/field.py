@@ -28,6 +28,12 @@ WATCH = """
     window.drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
     window.loaded = new Promise((done) => addEventListener("DOMContentLoaded", () => done(drawn())));
 """
+READ = """async (text) => {
+    const started = performance.now();
+    longest = 0;
+    await importBoard({target: {files: [new Blob([text])]}});
+    return await drawn() - started;
+}"""
 ACT = """async ([selector, choice]) => {
     const node = document.querySelector(selector), started = performance.now();
     longest = 0;
@@ -37,11 +43,13 @@ ACT = """async ([selector, choice]) => {
 }"""
 ACTS = {
     "merging an import": ("#question .primary", None),
+    "leaving the board": ("#to-score", None),
+    "opening the board": ("#to-board", None),
     "switching the model": ("#board-model", "t_rts"),
     "opening a casualty": ("#rows .row", None),
     "setting a category": ("#casualty .delayed", None),
 }
-RUNS = 3
+RUNS = 5
 
 
 def simulated_board() -> str:
@@ -55,7 +63,7 @@ def simulated_board() -> str:
     return json.dumps({"format": "prehospital-board", "format_version": 1, "events": events})
 
 
-def drill(page: Page, index: Path, file: Path) -> dict[str, float]:
+def drill(page: Page, index: Path) -> dict[str, float]:
     """From each action to the frame that shows it, or the longest block that follows if that is longer."""
 
     def wait(milliseconds: float) -> float:
@@ -64,22 +72,26 @@ def drill(page: Page, index: Path, file: Path) -> dict[str, float]:
 
     page.add_init_script(WATCH)
     page.goto(index.as_uri())
-    page.click("#to-board")
-    page.set_input_files("#import-file", file)
-    page.wait_for_selector("#question .primary")
-    times = {job: wait(page.evaluate(ACT, act)) for job, act in ACTS.items()}
     page.reload()
-    return times | {"reloading, from navigation": wait(page.evaluate("loaded"))}
+    times = {"reloading with no casualty": wait(page.evaluate("loaded"))}
+    page.click("#to-board")
+    times["reading an import"] = wait(page.evaluate(READ, simulated_board()))
+    times |= {job: wait(page.evaluate(ACT, act)) for job, act in ACTS.items()}
+    page.reload()
+    return times | {"reloading": wait(page.evaluate("loaded"))}
 
 
 def board() -> list[Line]:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        index, file = write_site(scene_models(), Path(scratch)), Path(scratch, "board.json")
-        file.write_text(simulated_board(), encoding="utf-8")
-        runs = [drill(browser.new_page(), index, file) for _ in range(RUNS)]
+        index = write_site(scene_models(), Path(scratch))
+        runs = [drill(browser.new_page(), index) for _ in range(RUNS)]
     times = {job: median(run[job] for run in runs) for job in runs[0]}
-    return [Line(f"Board of 500: {job}", f"{ms:.0f} ms", "", "", "100 ms", ms <= 100) for job, ms in times.items()]
+    peers = {"reloading": f"empty board, {times.pop('reloading with no casualty'):.0f} ms"}
+    return [
+        Line(f"Board of 500: {job}", f"{ms:.0f} ms", peers.get(job, ""), "", "100 ms", ms <= 100)
+        for job, ms in times.items()
+    ]
 
 
 def connect(app: FastAPI) -> HTTPConnection:

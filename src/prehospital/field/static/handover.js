@@ -26,9 +26,11 @@ async function importBoard({ target }) {
     const fresh = incident.unknownAmong(events).sort((a, b) => a.at - b.at);
     if (!fresh.length) return announce("Everything in that file is already here.");
     const [first, last] = [fresh[0].at, fresh[fresh.length - 1].at];
+    const states = ranked(board.model, casualtiesOf(events));
+    const red = states.filter((state) => state.red.length);
     ask("Merge this board into yours?", [
-      element("p", `${counted(casualtiesOf(events).length, "casualty", "casualties")}, with ${counted(fresh.length, "new entry", "new entries")} from ${CALENDAR.format(first)} to ${CALENDAR.format(last)}.`),
-      last > Date.now() + MINUTE && element("p.unchecked", "That device's clock is ahead of this one. Check which assessment is really the latest."),
+      element("p", `${counted(states.length, "casualty", "casualties")} (${red.length} with a red vital sign), and ${counted(fresh.length, "new entry", "new entries")} from ${CALENDAR.format(first)} to ${CALENDAR.format(last)}.`),
+      last > Date.now() + MINUTE && element("p.unchecked", "That device's clock is ahead of this one. Its entries will look more recent than they are."),
     ], ["Merge", () => incident.merge(fresh), "primary"]);
   } catch (error) {
     ask("Nothing was imported", element("p", error.message));
