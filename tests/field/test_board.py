@@ -5,6 +5,8 @@ import time
 
 from playwright.sync_api import expect
 
+from prehospital import score
+
 WELL = {"follows_commands": "Yes", "age": 30, "pulse": 80, "sbp": 120, "spo2": 98, "resp_rate": 16}
 SHOCKED = WELL | {"sbp": 70, "spo2": 85}
 
@@ -129,3 +131,15 @@ def test_a_closed_tabs_entry_is_offered_again(page, enter):
     page.reload()
     page.click("#other-draft >> text='Resume'")
     expect(page.locator("[data-name=sbp] input")).to_have_value("85")
+
+
+def test_typed_numbers_in_the_csv_score_as_on_the_board(page, enter, tmp_path):
+    enter(page, "child", **WELL | {"age": 0.5})
+    enter(page, 'a, "b"', **WELL | {"sbp": 89.5, "pulse": 0})
+    page.click("#to-board")
+    with page.expect_download() as download:
+        page.click("#export-csv")
+    download.value.save_as(tmp_path / "board.csv")
+    adult, child = score(tmp_path / "board.csv", "capso").to_dicts()
+    assert (adult["tag"], adult["capso"]) == ('a, "b"', int(adult["board_value"]))
+    assert (child["tag"], child["capso_max"]) == ("child", None)
