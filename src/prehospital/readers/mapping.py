@@ -4,14 +4,21 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from prehospital.variables import VARIABLES, Variable, fold
+from prehospital.variables import VARIABLES, Variable, fold, gcs
 
 _NAME_AND_UNIT = re.compile(r"(.+?) ?[(\[] ?(.+?) ?[)\]]|(.+?),? (?:in )?(\S+)")
+_VITALS = ("sbp", "pulse", "resp_rate", "spo2", *gcs.NAMES)
 
 
 def fitting_headers(variable: Variable, headers: Sequence[str]) -> list[str]:
-    names = {_key(name) for name in (variable.name, variable.label, *variable.headers)}
+    names = _names(variable)
     return [header for header in headers if {_key(header), _key(_split_unit(header, variable)[0])} & names]
+
+
+def _names(variable: Variable) -> set[str]:
+    """`EMS SBP` fits too. Beside it, a bare `SBP` is probably the hospital's, so the user must choose."""
+    places = ("", "ems", "field", "scene", "prehospital") if variable.name in _VITALS else ("",)
+    return {place + _key(name) for place in places for name in (variable.name, variable.label, *variable.headers)}
 
 
 def number_in(header: str) -> Variable | None:
@@ -22,7 +29,7 @@ def number_in(header: str) -> Variable | None:
 @cache
 def _numbers_by_name() -> dict[str, Variable]:
     numbers = [variable for variable in VARIABLES.values() if variable.kind == "number"]
-    return {_key(name): v for v in numbers for name in (v.name, v.label, *v.headers)}
+    return {name: variable for variable in numbers for name in _names(variable)}
 
 
 def unit_headers(variable: Variable, header: str, headers: Sequence[str]) -> list[str]:

@@ -232,8 +232,7 @@ class Registry:
         self.reports[variable.name], notices = judge(frame, variable, typed, self.name, tolerated)
         for notice in notices:
             self._say(notice)
-        faults = frame.get_column(fault_column(variable.name))
-        return frame if faults.count() else frame.drop(faults.name)
+        return pl.DataFrame([c for c in frame if c.name != fault_column(variable.name) or c.count()])
 
     def _say(self, text: str) -> None:
         if text not in self._said:

@@ -76,17 +76,20 @@ def reconcile_gcs(frame: Frame) -> Frame:
     for name in recorded:
         code = code * len(_findings(name)) + (nw.col(name).cast(nw.Int16) - _findings(name)[1] + 1).fill_null(0)
     frame = frame.with_columns(lookup(code, _reconciled_codes(recorded), nw.Int32()).alias(":gcs"))
-    for position, name in enumerate(gcs.NAMES):
-        digit = nw.col(":gcs") // 32**position % 32
+    digits = {f":{name}": (nw.col(":gcs") // 32**place % 32).cast(nw.Int8) for place, name in enumerate(gcs.NAMES)}
+    changes = []
+    for name in gcs.NAMES:
+        digit = nw.col(f":{name}")
         finding = nw.when(digit > 0).then(digit - 1).cast(nw.Boolean if name == gcs.NAMES[-1] else nw.Float64)
         if name in recorded:
             lost = (digit == 0) & ~nw.col(name).is_null()
-            frame = frame.with_columns(_note(frame, name, lost, Fault.contradictory))
-        frame = frame.with_columns(finding.alias(name))
+            changes.append(_note(frame, name, lost, Fault.contradictory))
+        changes.append(finding.alias(name))
+    frame = frame.with_columns(**digits).with_columns(changes)
     if "gcs" in recorded:
         short = nw.col("gcs") == nw.col("gcs_eye") + nw.col("gcs_motor")
         frame = frame.with_columns(_note(frame, "gcs", short, Fault.without_verbal))
-    return frame.drop(":gcs")
+    return frame.drop(":gcs", *digits)
 
 
 def _findings(name: str) -> tuple[Any, ...]:

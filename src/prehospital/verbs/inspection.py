@@ -150,9 +150,10 @@ def init(
 
 def _data_table(data: Data, found: Inspection, settings: dict[str, Any], target: Path) -> Any:
     table, columns = tomlkit.table(), tomlkit.table()
-    path = path_of(data[0] if isinstance(data, list) and len(data) == 1 else data)
-    if path and path.exists():
-        table["file"] = _seen_from(target, path)
+    paths = [path_of(each) for each in (data if isinstance(data, list | tuple) else [data])]
+    files = [_seen_from(target, path) for path in paths if path and (path.is_file() or path.is_dir())]
+    if len(files) == len(paths):
+        table["file"] = files if len(files) > 1 else files[0]
     else:
         table.add(tomlkit.comment("Name the data on the command line."))
     for key, example in (("missing", '["-1"]'), ("date_order", '"dmy"'), ("codes", '{ sex = { 1 = "male" } }')):

@@ -44,7 +44,7 @@ def read_exports(files: Sequence[File], reading: Reading) -> tuple[list[Part], l
                 releases.setdefault(folder, Release(folder, reading)).add(name[1], file)
         for release in releases.values():
             parts.append(read(release))
-            used += release.used
+            used += sorted(release.used, key=lambda file: file.path)
     return parts, used
 
 

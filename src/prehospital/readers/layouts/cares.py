@@ -9,17 +9,20 @@ from prehospital.readers.layouts.tables import KEY, Part, Table, assemble
 from prehospital.readers.settings import Reading
 
 _KEYS = ("cares_id", "run_id", "record_id", "incident_number", "id")
+_SIGNS = (
+    "arrest_witness_status", "presumed_cardiac_arrest_etiology", "age_modifier", "initiated_cpr", "date_of_arrest",
+    "ems_agency",
+)  # fmt: skip
 
 
 def fits(table: Table) -> bool:
-    signs = ("arrest_witness_status", "presumed_cardiac_arrest_etiology", "age_modifier", "initiated_cpr")
-    return "first_monitored_rhythm" in table and sum(header in table for header in signs) >= 2
+    return "first_monitored_rhythm" in table and sum(header in table for header in _SIGNS) >= 2
 
 
 def decode(table: Table, reading: Reading) -> Part:
     coded = code_file("cares")["columns"]
     key = next((header for header in _KEYS if header in table), None)
-    variables = {KEY: table[key] if key else pl.int_range(1, table.cells.height + 1, eager=True)}
+    variables = {KEY: table[key] if key else table.row_numbers}
     if "age" in table:
         variables["age"] = age_with_unit(table["age"], codes("cares", "age_unit").decode(table.first("age_modifier")))
     variables |= {name: codes("cares", name).decode(table[header]) for name, header in coded.items() if header in table}

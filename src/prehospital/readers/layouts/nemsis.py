@@ -32,8 +32,8 @@ VITAL_ELEMENTS = (VITALS_TIME, *VITALS.values())
 NOT_GIVEN = "not given"
 MINUTES_APART = 5
 
-# A list's entries. "Yes, Prior to EMS Arrival" and "Responder (Fire, Law, EMS)" are one each.
-_BETWEEN_ENTRIES = re.compile(r"\n|(?<!yes)[,;|](?![^(]*\))", re.IGNORECASE)
+# A list's entries. "Yes, Prior to EMS Arrival", "Responder (Fire, Law, EMS)" and "Epinephrine, Racemic" are one each.
+_BETWEEN_ENTRIES = re.compile(r"\n|(?<!yes)[,;|](?![^(]*\)| ?racemic(?! epi))", re.IGNORECASE)
 _CODE_AND_LABEL = re.compile(r"(?P<label>.+?) ?\((?P<code>\d+|it\w+[.\d]+)\)|(?P<code2>\d+) ?[-:] ?(?P<label2>\D.*)")
 
 

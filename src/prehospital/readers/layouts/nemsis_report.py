@@ -93,7 +93,18 @@ def _record_of_each_row(table: Table, headers: dict[str, list[str]], tables: Seq
 
 
 def _merged(cells: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
-    return cells.group_by(rows.alias(":row"), maintain_order=True).agg(pl.all().drop_nulls().first()).drop(":row")
+    """A row for each record. Where its rows differ in a column with no element, no one of them is believed."""
+    others = [column.name for column in cells if not _element(column.name)]
+    records = cells.group_by(rows.alias(":row"), maintain_order=True)
+    merged = records.agg(pl.all().drop_nulls().first()).drop(":row")
+    if merged.height == cells.height:
+        return merged
+    listed = records.agg(pl.col(others).drop_nulls().unique(maintain_order=True)).select(others)
+    return merged.with_columns(
+        map_distinct(column.list.eval(pl.element().cast(pl.String)).list.join("\n"), nemsis.single).alias(column.name)
+        for column in listed
+        if (column.list.len() > 1).any()
+    )
 
 
 def _without_withheld_drugs(cells: pl.DataFrame, drugs: list[str]) -> pl.DataFrame:

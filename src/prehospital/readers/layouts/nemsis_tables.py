@@ -6,6 +6,7 @@ import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.readers.layouts import nemsis
+from prehospital.readers.layouts.codebook import map_distinct
 from prehospital.readers.layouts.tables import KEY, Keys, Part, Release, Table, assemble
 
 _KEY, _EVENTS, _COMPUTED, _VITALS = "PcrKey", "pub_pcrevents", "computedelements", "factpcrvital"
@@ -32,10 +33,12 @@ def read(release: Release) -> Part:
     if _COMPUTED in release:
         computed = keys.aligned(_table(release, _COMPUTED, "ageinyear", "USCensusDivision"))
         stand_ins = {"age": "ageinyear", "site": "USCensusDivision"}
-        variables |= {
-            n: computed[header] for n, header in stand_ins.items() if header in computed and n not in variables
-        }
+        for name, header in stand_ins.items():
+            if header in computed:
+                stand_in = map_distinct(computed[header], nemsis.single)
+                variables[name] = variables[name].fill_null(stand_in) if name in variables else stand_in
         others |= computed.among(release.asked)
+    others = {header: map_distinct(cells, nemsis.single) for header, cells in others.items()}
     return assemble(str(release.folder), "NEMSIS research tables", variables, others)
 
 

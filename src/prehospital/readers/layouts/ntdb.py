@@ -9,6 +9,7 @@ from prehospital.notices import notify
 from prehospital.readers.layouts import trauma
 from prehospital.readers.layouts.codebook import age_with_unit, code_file, codes, died
 from prehospital.readers.layouts.tables import KEY, Keys, Part, Release, Table, assemble
+from prehospital.readers.threads import side_by_side
 
 _KEY = "INC_KEY"
 _ECODE = ("ICD10_PRIMARY_ECODE", "ICD10_ECODE", "ECODE")
@@ -20,34 +21,49 @@ def read(release: Release) -> Part:
             f"{release.folder}: there is no {absent[0]} table (RDS_{absent[0]}.csv or PUF_{absent[0]}.csv) of the NTDB,"
             " and no PUF_TRAUMA.csv. Give the year's whole folder."
         )
-    columns = code_file("ntdb")["columns"]
     demo = release.table("demo", texts=[_KEY, "FAC_KEY"], labels=["AGE", "AGEU", "GENDER"])
     keys = Keys(demo, _KEY)
-    ed = _aligned(release, keys, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN])
-    discharge = _aligned(release, keys, "discharge", ["HOSPDISP"])
-    variables = {
-        KEY: keys.typed,
-        "age": age_with_unit(trauma.age(demo["AGE"]), codes("ntdb", "age_unit").decode(demo.first("AGEU"))),
-        "sex": codes("ntdb", "sex").decode(demo.first("GENDER")),
-        **_vitals(release, keys),
-        **_mechanism(release, keys),
-        **trauma.measures(ed, columns["ed"]),
-        **trauma.measures(discharge, columns["discharge"]),
-        **trauma.admission_date(ed, release, range(2007, 2017)),
-    }
-    if facility := next((table for table in (demo, ed) if "FAC_KEY" in table), None):
-        variables["site"] = facility["FAC_KEY"]
-    if "ed" in release:
-        variables["ed_disposition"] = codes("ntdb", "ed_disposition").decode(ed["EDDISP"])
-    if "ed" in release and "discharge" in release:  # either alone would miss deaths
-        variables["died"] = died(variables["ed_disposition"], codes("ntdb", "died").decode(discharge["HOSPDISP"]))
-    others = discharge.among(release.asked) | ed.among(release.asked) | demo.among(release.asked)
-    return assemble(str(release.folder), "NTDB", variables, others)
+    stay, patient, vitals, mechanism = side_by_side(
+        lambda: _stay(release, keys),
+        lambda: _patient(demo),
+        lambda: _vitals(release, keys),
+        lambda: _mechanism(release, keys),
+    )
+    variables = {KEY: keys.typed, **stay, **patient, **vitals, **mechanism}
+    return assemble(str(release.folder), "NTDB", variables, trauma.without_missing_codes(demo.among(release.asked)))
 
 
 def is_from(vitals: Table, place: str) -> pl.Series:
     """Which rows were taken by `EMS`, or in the `ED`."""
     return codes("ntdb", "place").decode(vitals["VSTYPE"]) == place
+
+
+def _patient(demo: Table) -> dict[str, pl.Series]:
+    return {
+        "age": age_with_unit(trauma.age(demo["AGE"]), codes("ntdb", "age_unit").decode(demo.first("AGEU"))),
+        "sex": codes("ntdb", "sex").decode(demo.first("GENDER")),
+        **({"site": demo["FAC_KEY"]} if "FAC_KEY" in demo else {}),
+    }
+
+
+def _stay(release: Release, keys: Keys) -> dict[str, pl.Series]:
+    """The variables of the ED and DISCHARGE tables, and any of their columns that the user names."""
+    columns = code_file("ntdb")["columns"]
+    ed = _aligned(release, keys, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN])
+    discharge = _aligned(release, keys, "discharge", ["HOSPDISP"])
+    variables = {
+        **trauma.without_missing_codes(discharge.among(release.asked) | ed.among(release.asked)),
+        **trauma.measures(ed, columns["ed"]),
+        **trauma.measures(discharge, columns["discharge"]),
+        **trauma.admission_date(ed, release, range(2007, 2017)),
+    }
+    if "FAC_KEY" in ed:
+        variables["site"] = ed["FAC_KEY"]
+    if "ed" in release:
+        variables["ed_disposition"] = codes("ntdb", "ed_disposition").decode(ed["EDDISP"])
+    if "ed" in release and "discharge" in release:  # either alone would miss deaths
+        variables["died"] = died(variables["ed_disposition"], codes("ntdb", "died").decode(discharge["HOSPDISP"]))
+    return variables
 
 
 def _aligned(release: Release, keys: Keys, name: str, labels: list[str]) -> Table:
@@ -67,8 +83,8 @@ def _vitals(release: Release, keys: Keys) -> dict[str, pl.Series]:
             f"{vitals.name}: VSTYPE is neither EMS nor ED in {len(odd):,} row(s), first in row {odd[0] + 1:,}."
         )
     numbers = trauma.measures(vitals, columns)
-    applies = (vitals["SBP"].cast(pl.Float64, strict=False) != trauma.NOT_APPLICABLE).fill_null(True)
-    cells = Table(vitals.name, pl.DataFrame({"applies": applies, **numbers}).rechunk())
+    applies = (vitals.first("SBP").cast(pl.Float64, strict=False) != trauma.NOT_APPLICABLE).fill_null(True)
+    cells = Table(vitals.name, pl.DataFrame({"applies": applies, **numbers}))
     field, ed = (
         keys.aligned(cells, pl.select(pl.when(places == place).then(rows)).to_series()) for place in ("EMS", "ED")
     )

@@ -1,10 +1,12 @@
 """An export's tables: found by name, with columns matched whatever their case, and joined on a key."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -19,6 +21,7 @@ from prehospital.readers.sql import named_columns
 
 KEY = "record_id"
 _FORMAT_FOLDERS = ("csv", "sas", "stata", "ascii")
+_SPARSEST = 8
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Table:
 
     def among(self, headers: Iterable[str]) -> dict[str, pl.Series]:
         return {self[header].name: self[header] for header in headers if header in self}
+
+    @property
+    def row_numbers(self) -> pl.Series:
+        return pl.int_range(1, self.cells.height + 1, eager=True)
 
     @cached_property
     def _headers(self) -> dict[str, list[str]]:
@@ -103,7 +110,7 @@ class Release:
 
 
 def release_folder(file: File) -> Path:
-    folder = file.path.absolute().parent
+    folder = Path(os.path.abspath(file.path)).parent  # noqa: PTH100 (a link keeps its own folder)
     return folder.parent if folder.name.lower() in _FORMAT_FOLDERS else folder
 
 
@@ -135,14 +142,15 @@ class Keys:
         """A table with at most one row for a record, put in the records' order. `rows` is null for any to skip."""
         whole = rows is None
         rows = self.rows_of(table) if rows is None else rows
+        cells, rows = table.cells.filter(rows.is_not_null()), rows.drop_nulls()
+        if len(rows) == len(self._keys) and _is_rising(rows):
+            return Table(table.name, cells)
         order = placed(rows, len(self._keys))
-        if order.count() < rows.count():
-            _require_unique(self.typed.gather(rows.drop_nulls()), table.name, self.header)
+        if order.count() < len(rows):
+            _require_unique(self.typed.gather(rows), table.name, self.header)
         if whole and order.null_count():
             notify(f"{table.name} has no row for {order.null_count():,} of the {len(order):,} records.")
-        if len(order) == len(rows) == order.count() and order.is_sorted():
-            return table
-        return Table(table.name, table.cells.rechunk().select(pl.all().gather(order)))
+        return Table(table.name, cells.rechunk().select(pl.all().gather(order)))
 
 
 def assemble(name: str, layout: str, variables: Mapping[str, pl.Series], others: Mapping[str, pl.Series]) -> Part:
@@ -165,14 +173,22 @@ def _positions(keys: pl.Series, sought: pl.Series) -> pl.Series:
     """A binary search, which is several times as fast as a join on the sorted tables that registries give."""
     if keys.equals(sought):
         return pl.int_range(len(keys), dtype=pl.UInt32, eager=True)
+    low, high = cast(int, keys.min() or 0), cast(int, keys.max() or 0)
+    if high - low < _SPARSEST * len(keys):  # serial numbers index a table directly
+        offsets = (sought.cast(pl.Int64) - low).cast(pl.UInt32, strict=False)
+        return placed(keys - low, high - low + 1).gather(offsets, null_on_oob=True)
     order = keys.arg_sort()
     near = pl.Series(np.searchsorted(keys.gather(order).to_numpy(), sought.fill_null(0).to_numpy()))
     rows = order.gather(near, null_on_oob=True)
     return pl.select(pl.when(keys.gather(rows) == sought).then(rows)).to_series()
 
 
+def _is_rising(keys: pl.Series) -> bool:
+    return (keys[1:] > keys[:-1]).all()
+
+
 def _require_unique(keys: pl.Series, source: str, header: str) -> None:
-    if not (keys[1:] > keys[:-1]).all() and (twice := keys.filter(keys.is_duplicated())).len():
+    if not _is_rising(keys) and (twice := keys.filter(keys.is_duplicated())).len():
         raise InputError(
             f"{source}: {len(twice):,} rows share their {header} with another, such as {twice[0]}, where a record"
             " should have one row. Remove the repeats, and give each year its own folder."

@@ -10,11 +10,15 @@ from prehospital.readers.layouts import trauma
 from prehospital.readers.layouts.codebook import code_file, codes, died
 from prehospital.readers.layouts.tables import KEY, Keys, Part, Release, Table, assemble
 
+_KEY = "inc_key"
 _ED, _HOSPITAL, _ECODE = "EDDISCHARGEDISPOSITION", "HOSPDISCHARGEDISPOSITION", "PRIMARYECODEICD10"
 
 
 def fits(table: Table) -> bool:
-    return "inc_key" in table and any(header in table for header in ("EMSSBP", "TOTALGCS", _ED, _HOSPITAL))
+    """Even a few of its columns must be recognised, or the department's SBP would pass for the field's."""
+    if _KEY in table:
+        return any(header in table for header in ("AGEYEARS", "EMSSBP", "TOTALGCS", _ED, _HOSPITAL))
+    return "AGEYEARS" in table and _ED in table and _HOSPITAL in table
 
 
 def read(release: Release) -> Part:
@@ -22,13 +26,14 @@ def read(release: Release) -> Part:
         if beside.name.lower() == "puf_ecode_lookup.csv":
             release.files.setdefault("ecode_lookup", File(beside))
     measures = [headers for group in code_file("tqp")["columns"].values() for headers in group.values()]
-    coded = ["inc_key", "AGEYEARS", "SEX", "EMSSBP_BIU", "TRAUMATYPE", _ED, _HOSPITAL, _ECODE, trauma.YEAR_COLUMN]
+    coded = [_KEY, "AGEYEARS", "SEX", "EMSSBP_BIU", "TRAUMATYPE", _ED, _HOSPITAL, _ECODE, trauma.YEAR_COLUMN]
     return decode(release.table("trauma", chain(coded, *measures)), release)
 
 
 def decode(table: Table, release: Release) -> Part:
     columns = code_file("tqp")["columns"]
-    variables = {KEY: Keys(table, "inc_key").typed, "age": trauma.age(table["AGEYEARS"])}
+    variables = {KEY: Keys(table, _KEY).typed if _KEY in table else table.row_numbers}
+    variables["age"] = trauma.age(table["AGEYEARS"])
     if "SEX" in table:
         variables["sex"] = codes("tqp", "sex").decode(table["SEX"])
     if field_vitals := trauma.measures(table, columns["field"]):
@@ -48,7 +53,7 @@ def decode(table: Table, release: Release) -> Part:
     # The department's vitals go only by their `ed_` names: a column called SBP would be taken for the field's.
     in_ed = table.among(chain(*columns["hospital"].values())).keys() - set(release.reading.columns.values())
     others = {header: cells for header, cells in table.among(release.asked).items() if header not in in_ed}
-    return assemble(table.name, "TQP participant use file", variables, others)
+    return assemble(table.name, "TQP participant use file", variables, trauma.without_missing_codes(others))
 
 
 def _mechanism(table: Table, release: Release) -> dict[str, pl.Series]:

@@ -28,6 +28,10 @@ def _unless_missing(text: str) -> str | None:
     return None if re.search(r"^\s*-[12](\.0*)?\s*$|BIU [12]\s*$", text) else text
 
 
+def without_missing_codes(columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
+    return {header: map_distinct(cells, _unless_missing) for header, cells in columns.items()}
+
+
 def measures(table: Table, columns: Mapping[str, list[str]], prefix: str = "") -> dict[str, pl.Series]:
     """Those of the variables in `columns` that the table has, each under any of its headers."""
     return {
@@ -51,7 +55,7 @@ def mechanism(ecodes: pl.Series, listed: pl.Series, types: pl.Series, codes: Cod
     """The type of each external cause code, by the registry's own look-up table."""
 
     def plain(ecode: str) -> str:
-        return re.sub(r"\.0*$", "", ecode.strip().upper())
+        return re.sub(r"^(\d+\.\d*?)0*$", r"\1", ecode.strip().upper()).removesuffix(".")  # 812.10 is 812.1
 
     known = {plain(ecode): kind for ecode, kind in zip(as_text(listed), codes.decode(types), strict=True) if ecode}
     return map_distinct(
