@@ -32,7 +32,8 @@ def test_a_drill_survives_a_reload_and_a_second_tab(page, enter, tmp_path):
     download.value.save_as(tmp_path / "board.csv")
     child, adult = score(tmp_path / "board.csv", "capso").to_dicts()
     assert (child["tag"], adult["sbp"] or None, adult["sbp_band"]) == ("'=child", None, "50 to <90")
-    assert (child["age_band"], child["board_min"] or None, child["capso_group"]) == ("<16", None, None)
+    assert (child["age_band"], child["board_min"] or None, child["capso_max"]) == ("<16", None, None)
+    assert "not scored" in child["capso_flags"]
     assert adult["capso_min"] <= 13 <= adult["capso_max"]
 
 

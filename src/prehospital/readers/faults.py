@@ -14,7 +14,7 @@ _CONSEQUENCES = {
     Fault.impossible: "are impossible, and count as missing",
     Fault.contradictory: "contradict the rest of the GCS, and count as missing",
     Fault.without_verbal: "leave out the verbal score, and are scored as recorded and flagged",
-    Fault.open_ended: "give only a limit, and are read as the nearest whole value and flagged",
+    Fault.open_ended: "give only a limit, and are read as the least value that fits and flagged",
 }
 
 

@@ -29,7 +29,7 @@ _DECLARED = (
         units={r"y|yo|y/o|yrs?|years?( old)?": 1, r"mos?|mths?|months?": 1 / 12, r"weeks?": 7 / 365.25,
                r"d|days?": 1 / 365.25, r"h|hrs?|hours?": 1 / 8766, r"mins?|minutes?": 1 / 525960},
         bounds={r"(90 ?\+|> ?89|(>=|≥) ?90|over 89|90 (or|and) (over|older))( ?(y|yrs?|years?))?": 90.0,
-                r"(< ?|under )1( ?(y|yr|year))?": 0.0},
+                r"(< ?|under )([1-9]|1[0-8])( ?(y|yrs?|years?))?": 0.0},
         headers=("patient age", "age years", "age yrs", "age in years"),
     ),
     Variable(
