@@ -34,8 +34,12 @@ def serve(models: Sequence[Model], host: str, port: int, token_file: Path | None
 
 
 def quiet_server(app: FastAPI) -> uvicorn.Server:
-    """It keeps no access log, since a careless client can put values in a URL."""
-    return uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning", server_header=False, ws="none"))
+    """It keeps no access log, since a careless client can put values in a URL.
+
+    Uvicorn's own logging set-up would close every other log handler in the process, so it is not used.
+    """
+    config = uvicorn.Config(app, access_log=False, log_config=None, log_level="warning", server_header=False, ws="none")
+    return uvicorn.Server(config)
 
 
 def _read_token(file: Path | None) -> str | None:
