@@ -49,6 +49,11 @@ def evaluate_complete_cases(name: str, cohort: Cohort, scores: Mapping[str, Scor
     _compare(name, cohort, scores, results)
 
 
+def roc_table(counts: Tally) -> pl.DataFrame:
+    false_positives, sensitivity = roc_curve(counts)
+    return pl.DataFrame({"false_positive_rate": false_positives, "sensitivity": sensitivity})
+
+
 def _compare(name: str, cohort: Cohort, scores: Mapping[str, Scored], results: Results) -> None:
     pairs = paired_tests({model: scored.rank for model, scored in scores.items()}, cohort.event)
     first = dict.fromkeys(("n", "difference", "z", "p"))  # the order of the columns
@@ -78,8 +83,7 @@ def _evaluate_model(
     if not counts.n:
         return
     if counts.n_events and counts.n_others:
-        false_positives, sensitivity = roc_curve(counts)
-        yield "roc", pl.DataFrame({"false_positive_rate": false_positives, "sensitivity": sensitivity})
+        yield "roc", roc_table(counts)
     starts = _band_starts(counts)
     yield "score_bands", list(_score_bands(scored, counts, starts))
     yield "cutoffs", [_cutoff_row(model, counts, rank) for rank in counts.values[starts]]

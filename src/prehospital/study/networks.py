@@ -12,9 +12,10 @@ from prehospital.models.shapley import MOST_INPUTS, shapley_values
 from prehospital.scoring.table import apply
 from prehospital.stats.arrays import Floats
 from prehospital.stats.calibration import calibration
+from prehospital.stats.estimate import flatten
 from prehospital.stats.roc import auroc
 from prehospital.stats.tally import tally
-from prehospital.study.results import Results, Row, flatten
+from prehospital.study.results import Results, Row
 from prehospital.variables import Variable
 
 EXPLAINED = 1_000

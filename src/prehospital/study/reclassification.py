@@ -7,8 +7,8 @@ import numpy as np
 
 from prehospital.learn.recalibration import GROUPS
 from prehospital.stats.arrays import Mask
-from prehospital.stats.estimate import proportion, wald
-from prehospital.study.results import Results, flatten
+from prehospital.stats.estimate import flatten, proportion, wald
+from prehospital.study.results import Results
 from prehospital.study.scores import Scored
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from prehospital.models import Model
-from prehospital.stats.estimate import flatten as flatten
 from prehospital.study.definition import Study
 
 Row = dict[str, Any]

@@ -61,7 +61,7 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None) -> Result
     if not results.tested:
         raise InputError(nothing_to_run(results))
 
-    _evaluate_all(sets, filling, results)
+    _evaluate_all(sets, training, filling, results)
     for derivation in derivations * study.refit:
         step(f"Refitting {derivation.name} on all patients")
         refit(derivation, Material(filling.to_learn_from(assembly.cohort), assembly.cohort, None, study.seed), results)
@@ -90,11 +90,11 @@ def _describe_data(registry: Registry) -> dict[str, Any]:
     }
 
 
-def _evaluate_all(sets: Mapping[str, Cohort], filling: Filling, results: Results) -> None:
-    study, learning = results.study, sets.get("train") or sets["test"]
+def _evaluate_all(sets: Mapping[str, Cohort], training: Cohort, filling: Filling, results: Results) -> None:
+    study = results.study
     imputed = study.imputation.method != "none"
     # A cut-off for a sensitivity depends only on the patients with the event.
-    cases = filling.to_judge_on(learning.take(learning.event))
+    cases = filling.to_judge_on(training.take(training.event))
     cutoffs = {name: choose_cutoff(model, cases, study.evaluation) for name, model in results.tested.items()}
     if imputed:
         results.add("baseline_imputed", baseline(filling.training.draw(0), results), set="train")

@@ -10,9 +10,10 @@ from prehospital.learn.banding import Banding
 from prehospital.stats.arrays import Integers
 from prehospital.stats.calibration import observed_over_expected
 from prehospital.stats.estimate import flatten
-from prehospital.stats.roc import auroc, roc_curve
+from prehospital.stats.roc import auroc
 from prehospital.stats.tally import tally
 from prehospital.study.definition import Evaluation
+from prehospital.study.evaluation import roc_table
 from prehospital.study.results import FEWEST_DESCRIBED, Row
 from prehospital.study.scores import Scored
 from prehospital.variables import VARIABLES
@@ -38,8 +39,7 @@ def roc_by_site(cohort: Cohort, scored: Scored) -> Iterator[tuple[str, pl.DataFr
     """For the largest sites, if there are several."""
     largest = sorted(rows_by(cohort.patients["site"]), key=lambda site: -len(site[1]))[:MOST_CURVES]
     for site, rows in sorted(largest, key=lambda site: site[0]) * (len(largest) > 1):
-        false_positives, sensitivity = roc_curve(tally(scored.rank[rows], cohort.event[rows]))
-        yield site, pl.DataFrame({"false_positive_rate": false_positives, "sensitivity": sensitivity})
+        yield site, roc_table(tally(scored.rank[rows], cohort.event[rows]))
 
 
 def rows_by(labels: pl.Series) -> Iterator[tuple[str, Integers]]:
