@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
@@ -206,3 +207,36 @@ def test_a_failed_run_leaves_the_earlier_one_whole(registry, used):
     with pytest.raises(InputError, match="iss"):
         validate(registry, "died", "triss", out=used)
     assert contents(used) == before
+
+
+def test_a_full_disk_is_named_and_leaves_the_earlier_run_whole(registry, used, cli):
+    resource = pytest.importorskip("resource")
+    registry.head(200).write_csv("patients.csv")
+    before, limits = contents(used), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        run = cli("validate patients.csv --outcome died -m rts --out", used)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert run.status == 2
+    assert f"Cannot write the results to {used}: File too large" in run.err
+    assert "Free some space" in run.err
+    assert contents(used) == before
+
+
+def test_a_run_killed_as_it_moves_its_files_is_undone_by_the_next(registry, used, monkeypatch):
+    before, killed, replace = contents(used), used.with_name("killed"), Path.replace
+
+    def copy_before_the_report_arrives(source, target):
+        if target == used / "report.html":
+            shutil.copytree(used, killed)
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", copy_before_the_report_arrives)
+    validate(registry, "died", "rts", out=used)
+    assert not {"report.html", "results.json"} & set(contents(killed))
+    with pytest.raises(InputError, match="iss"):
+        validate(registry, "died", "triss", out=killed)
+    assert contents(killed) == before
+    validate(registry, "died", "rts", out=killed)
+    assert contents(killed) == contents(used)

@@ -1,72 +1,93 @@
 """A study's output folder. It is written whole, and only over what an earlier run wrote there."""
 
-import hashlib
+import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from errno import EDQUOT, EFBIG, ENOSPC
 from pathlib import Path
 
 from prehospital.errors import InputError
 from prehospital.notices import notify
-from prehospital.outputs import refuse_to_overwrite, staging, write_csv
+from prehospital.outputs import refuse_to_overwrite, write_csv
 from prehospital.report.blocks import Figure
 from prehospital.report.page import render, sections
 from prehospital.report.sections.answer import findings
 from prehospital.report.sections.cautions import cautions
+from prehospital.report.swap import digest, holding, is_as_written, is_inside, swap
 from prehospital.report.tuning_file import TUNING, tuning_file
 from prehospital.study.results import Results
 
 REPORT, RESULTS = "report.html", "results.json"
 
 
-def check_folder(folder: Path, names: Iterable[str] = (REPORT, RESULTS)) -> None:
-    """Refuse a folder in which any of these files is somebody else's, or has been edited."""
-    ours = _earlier_files(folder)
-    for name in names:
-        file = folder / name
-        if file.parent.exists() and not file.parent.is_dir():
-            raise InputError(f"{file.parent} is a file, where the results need a folder. Choose another --out.")
-        if file.exists() and not (ours if name == RESULTS else file.is_file() and ours.get(name) == _digest(file)):
-            whose = "was edited since it was written" if name in ours else "was not written by prehospital"
-            raise InputError(f"{file} {whose}. Move it, or choose another --out.")
+def check_folder(folder: Path) -> None:
+    """Before a study starts, refuse a folder that its results could not go to."""
+    with _writing_to(folder), holding(folder) if folder.is_dir() else nullcontext():
+        _refuse_others_files(folder, (REPORT, RESULTS), _earlier_files(folder))
 
 
 def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> None:
-    earlier = _earlier_files(folder)
-    with staging(folder) as scratch:
-        _write_files(results, scratch)
-        given = {path.resolve() for path in inputs if path}
-        if (tuning := tuning_file(results, folder)) and _is_untouched(folder / TUNING, earlier.get(TUNING), given):
-            (scratch / TUNING).write_text(tuning, encoding="utf-8")
-        written = {file.relative_to(scratch).as_posix(): _digest(file) for file in sorted(scratch.rglob("*.*"))}
-        stale = {name: digest for name, digest in earlier.items() if name not in written and (folder / name).is_file()}
-        kept = {
-            name: digest
-            for name, digest in stale.items()
-            if name.startswith("models/") or not _is_untouched(folder / name, digest, given)
-        }
-        (scratch / RESULTS).write_text(_results_json(results, written | kept), encoding="utf-8")
-        refuse_to_overwrite([folder / name for name in (RESULTS, *written)], inputs)
-        check_folder(folder, [RESULTS, *written])
-        for name in (RESULTS, *written):
-            (folder / name).parent.mkdir(exist_ok=True)
-            (scratch / name).replace(folder / name)
-    for name in stale.keys() - kept.keys():
-        (folder / name).unlink()
+    files, tuning = _contents(results), tuning_file(results, folder)
+    given = {path.resolve() for path in inputs if path}
+    with _writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with holding(folder):
+            ours = _earlier_files(folder)
+            earlier = {name: written for name, written in ours.items() if (folder / name).is_file()}
+            untouched = [
+                name
+                for name, written in earlier.items()
+                if is_as_written(folder, name, written) and (folder / name).resolve() not in given
+            ]
+            if tuning and (TUNING in untouched or not (folder / TUNING).exists()):
+                files[TUNING] = tuning.encode()
+            stale = [name for name in untouched if name not in files and not name.startswith("models/")]
+            kept = {name: written for name, written in earlier.items() if name not in files and name not in stale}
+            listed = {name: digest(files[name]) for name in sorted(files)} | kept
+            # This and the report leave first and arrive last, so neither is ever there without the rest.
+            files = {RESULTS: _results_json(results, listed).encode()} | files
+            refuse_to_overwrite([folder / name for name in files], inputs)
+            _refuse_others_files(folder, files, ours)
+            swap(folder, [name for name in (*files, *stale) if (folder / name).exists()], files)
     if kept:
         notify(f"Kept from an earlier run in {folder}: {', '.join(kept)}.")
 
 
-def _write_files(results: Results, folder: Path) -> None:
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "Free some space, or choose" if error.errno in (ENOSPC, EDQUOT, EFBIG) else "Choose"
+        raise InputError(
+            f"Cannot write the results to {folder}: {error.strerror}. Any earlier results there are kept."
+            f" {remedy} another --out."
+        ) from error
+
+
+def _refuse_others_files(folder: Path, names: Iterable[str], ours: Mapping[str, str]) -> None:
+    """Refuse a folder in which any of these files is somebody else's, or has been edited."""
+    for name in names:
+        file = folder / name
+        if file.parent.exists() and not file.parent.is_dir():
+            raise InputError(f"{file.parent} is a file, where the results need a folder. Choose another --out.")
+        if file.exists() and not (ours if name == RESULTS else is_as_written(folder, name, ours.get(name))):
+            whose = "was edited since it was written" if name in ours else "was not written by prehospital"
+            raise InputError(f"{file} {whose}. Move it, or choose another --out.")
+
+
+def _contents(results: Results) -> dict[str, bytes]:
+    """Each file but results.json and the tuning file, with the report first."""
     parts = sections(results)
     texts = {REPORT: render(results, parts)}
     texts |= {f"models/{name}.json": model.to_json() for name, model in (results.written | results.by_products).items()}
     texts |= {f"figures/{b.name}.svg": b.svg for part in parts for b in part.blocks if isinstance(b, Figure)}
-    for name, text in texts.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text, encoding="utf-8")
-    (folder / "tables").mkdir()
+    files = {name: text.encode() for name, text in texts.items()}
     for name, table in results.tables.items():
-        write_csv(table, folder / "tables" / f"{name}.csv")
+        write_csv(table, csv := io.BytesIO())
+        files[f"tables/{name}.csv"] = csv.getvalue()
+    return files
 
 
 def _results_json(results: Results, files: Mapping[str, str]) -> str:
@@ -92,17 +113,6 @@ def _earlier_files(folder: Path) -> dict[str, str]:
     try:
         content = json.loads((folder / RESULTS).read_bytes())
         files = dict(content["files"]) if "prehospital" in content["versions"] else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError, KeyError, TypeError):
         return {}
-    return {
-        name: digest for name, digest in files.items() if (folder / name).resolve().is_relative_to(folder.resolve())
-    }
-
-
-def _is_untouched(file: Path, digest: str | None, inputs: set[Path]) -> bool:
-    """Whether a file is absent, or is still as an earlier run left it and no input of this one."""
-    return not file.exists() or (file.resolve() not in inputs and _digest(file) == digest)
-
-
-def _digest(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+    return {name: written for name, written in files.items() if is_inside(folder, name)}
