@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from prehospital.stats.logistic import fit_logistic, independent_columns
+from prehospital.stats.logistic import fit_logistic
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_units_and_fractional_weights_do_not_matter(plain, design, event):
 def test_duplicated_and_constant_columns_get_no_weight(plain, design, event):
     wide = np.column_stack([design, design[:, 1], 7 * design[:, 0], 0 * design[:, 0], design @ [1, 2, 3, 0]])
     fit = fit_rows(wide, event)
-    assert independent_columns(wide).tolist() == (~fit.aliased).tolist() == [True] * 4 + [False] * 4
+    assert (~fit.aliased).tolist() == [True] * 4 + [False] * 4
     assert fit.coefficients == pytest.approx([*plain["coefficient"], 0, 0, 0, 0])
 
 
@@ -68,7 +68,8 @@ def test_a_penalty_shares_weight_between_duplicates(design, event):
 
 def test_a_very_rare_level_is_still_seen_to_complete_the_intercept():
     levels = np.eye(3).repeat([150_000, 149_999, 1], axis=0)
-    assert independent_columns(np.c_[np.ones(len(levels)), levels]).tolist() == [True, True, True, False]
+    fit = fit_rows(np.c_[np.ones(len(levels)), levels], np.arange(len(levels)) % 2 == 0)
+    assert fit.aliased.tolist() == [False, False, False, True]
 
 
 def test_a_level_without_patients_is_aliased():

@@ -60,6 +60,24 @@ def test_paired_tests_match_proc_on_shared_rows(from_r, patients, event):
         assert t.difference.value == pytest.approx(t.auroc_a - t.auroc_b)
 
 
+def test_cells_with_counts_match_proc(from_r, patients, event, plateau):
+    for a, b, *expected in from_r("paired").tolist():
+        rows = np.nan_to_num(np.c_[patients[a], patients[b], event], nan=-999)
+        _, first, counts = np.unique(rows, axis=0, return_index=True, return_counts=True)
+        t = paired_tests({a: patients[a][first], b: patients[b][first]}, event[first], counts)[a, b]
+        found = (t.n, t.events, t.auroc_a, t.auroc_b, t.difference.low, t.difference.high, t.z, t.p)
+        assert found == pytest.approx(expected, rel=1e-9, abs=0)
+    [(times, *expected)] = from_r("auroc_large")
+    score, had_it, counts = (
+        np.tile(plateau.values, 2),
+        np.arange(42) < 21,
+        times * np.r_[plateau.events, plateau.others],
+    )
+    assert astuple(auroc(tally(score, had_it, counts))) == pytest.approx(expected, abs=1e-12)
+    test = paired_tests({"score": score, "constant": np.zeros(42)}, had_it, counts)["score", "constant"]
+    assert np.add(astuple(test.difference), 0.5) == pytest.approx(expected, abs=1e-12)
+
+
 def test_scores_in_the_same_order_do_not_differ(patients, event):
     risk = patients["risk"]
     for test in paired_tests({"a": risk, "b": risk, "c": np.log(risk)}, event).values():

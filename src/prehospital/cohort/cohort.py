@@ -1,6 +1,6 @@
 """Patients with a known outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,3 +53,10 @@ class Cohort:
     def numbers(self, name: str) -> Floats:
         """A variable as floats: a level is its position among the choices, and missing is NaN."""
         return self.patients[name].to_physical().cast(pl.Float64).to_numpy()
+
+
+def rows_by(labels: pl.Series) -> Iterator[tuple[str | None, Integers]]:
+    """Each label, in order and with the missing last, and the rows that have it."""
+    grouped = labels.alias("label").to_frame().with_row_index().group_by("label").agg("index")
+    for label, rows in zip(*grouped.sort("label", nulls_last=True), strict=True):
+        yield label, rows.to_numpy()

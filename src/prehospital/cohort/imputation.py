@@ -7,11 +7,12 @@ from typing import Literal, cast
 import narwhals as nw
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from prehospital.cohort.chained import Block, Chain
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.matching import row_keys
+from prehospital.cohort.settings import Settings
 from prehospital.stats.arrays import Floats, Integers
 from prehospital.variables import gcs
 from prehospital.variables.checks import reconcile_gcs
@@ -24,10 +25,8 @@ MOST_PER_CLASS = 50_000
 FEWEST_RECORDED = 20
 
 
-class Imputation(BaseModel):
+class Imputation(Settings):
     """A study file's [imputation] table."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     method: Literal["none", "scene", "paper"] = "none"
     draws: int | None = Field(None, ge=1, le=50)

@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from typing import Literal
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Cohort, rows_by
 from prehospital.cohort.exclusions import Flow
+from prehospital.cohort.settings import Settings
 
 COMMUNITY = ":community"
 POOLED = "small sites, pooled"
 MOST_NAMED = 8
 
 
-class Sites(BaseModel):
+class Sites(Settings):
     """A study file's [sites] table."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     min_patients: int = Field(0, ge=0)
     small: Literal["set_aside", "pool"] = "set_aside"
@@ -59,6 +58,6 @@ def some_of(sites: pl.Series) -> str:
 def by_community(cohort: Cohort) -> Iterator[tuple[str, Cohort]]:
     """The communities in order of name. A cohort without sites has none."""
     if COMMUNITY in cohort.patients:
-        grouped = cohort.patients.select(COMMUNITY).with_row_index().drop_nulls().group_by(COMMUNITY).agg("index")
-        for name, rows in zip(*grouped.sort(COMMUNITY), strict=True):
-            yield name, cohort.take_patients(rows.to_numpy())
+        for name, rows in rows_by(cohort.patients[COMMUNITY]):
+            if name is not None:
+                yield name, cohort.take_patients(rows)

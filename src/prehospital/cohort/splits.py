@@ -5,19 +5,18 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.settings import Settings
 from prehospital.errors import InputError, suggest
 from prehospital.stats.arrays import Integers, Mask
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-class Split(BaseModel):
+class Split(Settings, coerce_numbers_to_str=True):
     """A study file's [split] table."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     method: Literal["random", "temporal", "site", "none"] = "random"
     test: Share | Literal["latest_year"] = 0.2

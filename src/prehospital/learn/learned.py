@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.settings import Settings
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.card import outcome_label
@@ -23,10 +24,8 @@ class CannotLearn(InputError):
     """These patients cannot support this model."""
 
 
-class Derivation(BaseModel):
+class Derivation(Settings):
     """What every [[derive]] table of a study file has."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str = Field("card", pattern=NAME_PATTERN, max_length=40)
     predictors: tuple[str, ...] = ()

@@ -73,12 +73,6 @@ def fit_logistic(
     return LogisticFit(coefficients, covariance, deviance(log_odds, events, sizes), converged, ~kept)
 
 
-def independent_columns(design: ArrayLike) -> Mask:
-    """Which columns are not linear combinations of those before them, whatever their units."""
-    x = _finite(design)
-    return _independent(x.T @ x)
-
-
 def deviance(log_odds: Floats, events: ArrayLike, sizes: ArrayLike) -> float:
     """-2 log-likelihood, summed over patients, so the same however they are grouped into cells."""
     events, sizes = np.asarray(events, dtype=np.float64), np.asarray(sizes, dtype=np.float64)
@@ -150,6 +144,7 @@ def _full_rank(cross_product: Floats, tolerance: float) -> bool:
 
 
 def _independent(cross_product: Floats) -> Mask:
+    """Which columns are not linear combinations of those before them, whatever their units."""
     kept = np.ones(len(cross_product), dtype=np.bool_)
     if not _full_rank(cross_product, _ALIASED_BELOW):
         for column in range(len(kept)):

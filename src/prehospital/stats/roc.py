@@ -16,9 +16,11 @@ from numpy.typing import ArrayLike
 
 from prehospital.stats.arrays import Floats, Integers, Mask
 from prehospital.stats.estimate import UNDEFINED, Estimate, two_sided_p, wald
-from prehospital.stats.tally import Tally, checked
+from prehospital.stats.tally import Tally, checked, counts_of
 
 Pair = tuple[str, str]
+_Counts = tuple[Integers | None, Integers | None]
+"""The patients in each row with the event and in each without, unless every row is one."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,13 @@ def roc_curve(t: Tally, max_points: int = 200) -> tuple[Floats, Floats]:
     return false_positive_rate[kept], sensitivity[kept]
 
 
-def paired_tests(scores: Mapping[str, ArrayLike], event: ArrayLike) -> dict[Pair, PairedTest]:
+def paired_tests(
+    scores: Mapping[str, ArrayLike], event: ArrayLike, counts: Integers | None = None
+) -> dict[Pair, PairedTest]:
     """DeLong's two-sided test for every pair of scores, each on the rows where neither is NaN.
 
     Scores that order the patients alike give z = 0 and p = 1. P values are not adjusted for multiplicity.
+    A row is one patient, or as many as its `counts`.
     """
     ranked = {name: _rank(*checked(score, event)) for name, score in scores.items()}
     scored = {name: np.packbits(np.append(cases, controls) > 0) for name, (cases, controls) in ranked.items()}
@@ -82,8 +87,9 @@ def paired_tests(scores: Mapping[str, ArrayLike], event: ArrayLike) -> dict[Pair
     for a, b in pairs:
         by_rows[(scored[a] & scored[b]).tobytes()].append((a, b))
     tests: dict[Pair, PairedTest] = {}
+    had_it = np.asarray(event, dtype=np.bool_)
     for sharing in by_rows.values():
-        tests |= _test_on_same_rows(ranked, sharing)
+        tests |= _test_on_same_rows(ranked, sharing, (counts_of(counts, had_it), counts_of(counts, ~had_it)))
     return {pair: tests[pair] for pair in pairs}
 
 
@@ -109,50 +115,61 @@ def _rank(score: Floats, event: Mask) -> tuple[Integers, Integers]:
     return ranks[event], ranks[~event]
 
 
-def _test_on_same_rows(ranked: Mapping[str, tuple[Integers, Integers]], pairs: list[Pair]) -> dict[Pair, PairedTest]:
+def _test_on_same_rows(
+    ranked: Mapping[str, tuple[Integers, Integers]], pairs: list[Pair], counts: _Counts
+) -> dict[Pair, PairedTest]:
     """Tests of pairs that all share the same rows, from one covariance matrix."""
     first, second = (ranked[name] for name in pairs[0])
     case_rows, control_rows = (np.flatnonzero((a > 0) & (b > 0)) for a, b in zip(first, second, strict=True))
-    cases, controls = len(case_rows), len(control_rows)
+    counts = case_counts, control_counts = counts_of(counts[0], case_rows), counts_of(counts[1], control_rows)
+    cases, controls = _patients(len(case_rows), case_counts), _patients(len(control_rows), control_counts)
     if not cases or not controls:
         return dict.fromkeys(pairs, PairedTest(cases + controls, cases, None, None, UNDEFINED, None, None))
 
     place = {name: i for i, name in enumerate(dict.fromkeys(name for pair in pairs for name in pair))}
-    case_wins, control_wins = np.empty((len(place), cases)), np.empty((len(place), controls))
+    case_wins, control_wins = np.empty((len(place), len(case_rows))), np.empty((len(place), len(control_rows)))
     for name, i in place.items():
         case_ranks, control_ranks = ranked[name][0][case_rows], ranked[name][1][control_rows]
         levels = max(case_ranks.max(), control_ranks.max()) + 1
-        wins = _wins(np.bincount(case_ranks, minlength=levels), np.bincount(control_ranks, minlength=levels))
+        wins = _wins(np.bincount(case_ranks, case_counts, levels), np.bincount(control_ranks, control_counts, levels))
         case_wins[i], control_wins[i] = wins[0][case_ranks], wins[1][control_ranks]
-    totals = case_wins.sum(axis=1).tolist()
-    covariance = _covariance(case_wins, control_wins) if min(cases, controls) > 1 else None
+    totals = _weighted(case_wins, case_counts).sum(axis=1).tolist()
+    covariance = _covariance(case_wins, control_wins, counts) if min(cases, controls) > 1 else None
 
     def test(a: int, b: int) -> PairedTest:
         variance = None
         if covariance is not None:
             variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
             if variance < 1e-6 * covariance[a, a]:  # Nearly equal scores: the line above lost its digits.
-                gaps = (wins[[a]] - wins[[b]] for wins in (case_wins, control_wins))
-                variance = _covariance(*gaps).item()
+                case_gaps, control_gaps = (wins[[a]] - wins[[b]] for wins in (case_wins, control_wins))
+                variance = _covariance(case_gaps, control_gaps, counts).item()
         area_a, area_b, gap = (x / (cases * controls) for x in (totals[a], totals[b], totals[a] - totals[b]))
         return PairedTest(cases + controls, cases, area_a, area_b, *_z_test(gap, variance))
 
     return {(a, b): test(place[a], place[b]) for a, b in pairs}
 
 
-def _covariance(case_wins: Floats, control_wins: Floats) -> Floats:
-    """The covariance of areas, from wins with a row a score and a column a patient.
+def _covariance(case_wins: Floats, control_wins: Floats, counts: _Counts) -> Floats:
+    """The covariance of areas, from wins with a row a score and a column a patient or cell.
 
     To spare a copy, each row is centred in place, to the nearest half so that it stays exact.
     """
-    cases, controls = case_wins.shape[1], control_wins.shape[1]
+    cases, controls = _patients(case_wins.shape[1], counts[0]), _patients(control_wins.shape[1], counts[1])
     covariance = np.zeros((len(case_wins), len(case_wins)))
-    for wins, own, opposed in ((case_wins, cases, controls), (control_wins, controls, cases)):
-        means = wins.mean(axis=1, keepdims=True)
+    for wins, each, own, opposed in (case_wins, counts[0], cases, controls), (control_wins, counts[1], controls, cases):
+        means = _weighted(wins, each).sum(axis=1, keepdims=True) / own
         wins -= (centres := np.round(2 * means) / 2)
-        products = wins @ wins.T - own * np.outer(means - centres, means - centres)
+        products = _weighted(wins, each) @ wins.T - own * np.outer(means - centres, means - centres)
         covariance += products / float(own * (own - 1) * opposed**2)
     return covariance
+
+
+def _patients(rows: int, counts: Integers | None) -> int:
+    return rows if counts is None else int(counts.sum())
+
+
+def _weighted(wins: Floats, counts: Integers | None) -> Floats:
+    return wins if counts is None else wins * counts
 
 
 def _z_test(difference: float, variance: float | None) -> tuple[Estimate, float | None, float | None]:

@@ -44,12 +44,18 @@ class Tally:
         return self.n_events - events, self.n_others - others
 
 
-def tally(score: ArrayLike, event: ArrayLike) -> Tally:
-    """Count patients by score. A NaN score is left out, and only equal scores are tied."""
+def tally(score: ArrayLike, event: ArrayLike, counts: Integers | None = None) -> Tally:
+    """Count patients by score. A NaN score is left out, and only equal scores are tied.
+
+    A row is one patient, or as many as its `counts`.
+    """
     score, event = checked(score, event)
     if not (scored := ~np.isnan(score)).all():
-        score, event = score[scored], event[scored]
-    if (steps := _small_steps(score)) is not None:
+        score, event, counts = score[scored], event[scored], counts_of(counts, scored)
+    if counts is not None:
+        values, places = np.unique(score, return_inverse=True)
+        sizes, events = (np.bincount(places, weights).astype(np.int64) for weights in (counts, counts * event))
+    elif (steps := _small_steps(score)) is not None:
         sizes = np.bincount(steps)
         attained = np.flatnonzero(sizes)
         values, sizes = attained + score.min(), sizes[attained]
@@ -58,6 +64,10 @@ def tally(score: ArrayLike, event: ArrayLike) -> Tally:
         values, sizes = np.unique(score, return_counts=True)
         events = np.bincount(np.searchsorted(values, np.sort(score[event])), minlength=len(values))
     return Tally(values, events, sizes - events)
+
+
+def counts_of(counts: Integers | None, rows: Mask | Integers) -> Integers | None:
+    return None if counts is None else counts[rows]
 
 
 def checked(score: ArrayLike, event: ArrayLike) -> tuple[Floats, Mask]:

@@ -6,9 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from prehospital.cohort.imputation import Imputation
+from prehospital.cohort.settings import Settings
 from prehospital.cohort.sites import Sites
 from prehospital.cohort.splits import Share, Split
 from prehospital.errors import InputError, explain, suggest
@@ -20,15 +21,11 @@ from prehospital.readers import Reading
 _BUILT_IN = Path(__file__).with_name("built_in")
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
 class DataSettings(Reading):
     file: str | tuple[str, ...] | None = None
 
 
-class Exclusion(Section):
+class Exclusion(Settings):
     reason: str
     where: str | None = None
     missing: tuple[str, ...] = ()
@@ -41,7 +38,7 @@ class Exclusion(Section):
         return self
 
 
-class Comparison(Section):
+class Comparison(Settings):
     models: tuple[str, ...] | None = None
     """If unset: the verified models that fit the outcome and the file."""
     recalibrate: bool = True
@@ -49,7 +46,7 @@ class Comparison(Section):
     """For a model, the level that a missing input counts as."""
 
 
-class Evaluation(Section):
+class Evaluation(Settings):
     sensitivity: float = Field(0.95, gt=0, le=1)
     cutoff_rule: Literal["at_least", "nearest"] = "at_least"
     risk_groups: tuple[Share, Share] = (0.05, 0.5)
@@ -65,7 +62,7 @@ class Evaluation(Section):
         return self
 
 
-class Study(Section):
+class Study(Settings):
     format_version: Literal[1] = 1
     title: str = "Study"
     outcome: str
