@@ -21,7 +21,7 @@ from prehospital.learn.single_cut import single_cut
 from prehospital.models.compiler import plan_of
 from prehospital.notices import notify
 from prehospital.readers import Registry
-from prehospital.readers.sources import is_pandas
+from prehospital.readers.frames import is_pandas
 from prehospital.scoring.table import apply, patients_for
 from prehospital.study.predictors import readable
 from prehospital.study.support import with_variable_names

@@ -34,3 +34,26 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+class Held(Listener):
+    """Keeps each notice once, to be said later or never."""
+
+    def __init__(self) -> None:
+        self._notices: dict[str, None] = {}
+
+    def notice(self, text: str) -> None:
+        self._notices[text] = None
+
+    def forget(self) -> None:
+        self._notices.clear()
+
+    def release(self) -> None:
+        for text in self._notices:
+            notify(text)
+
+
+@contextmanager
+def holding() -> Iterator[Held]:
+    with listening(held := Held()):
+        yield held

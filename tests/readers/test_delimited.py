@@ -8,20 +8,25 @@ import pytest
 
 import prehospital
 from prehospital.errors import InputError
-from prehospital.readers import delimited, regularity
+from prehospital.readers import files, parsing
 from prehospital.readers.delimited import read_delimited
 from prehospital.readers.files import File
+from prehospital.readers.rows import take_rows
 
 CLEAN = "id,site,spo2\n00123,Zürich, 95% \n2,NA,\n"
 TABLE = {"id": ["00123", "2"], "site": ["Zürich", "NA"], "spo2": [" 95% ", None]}
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["in one batch", "a few lines a batch"])
+def read(request, tmp_path, monkeypatch):
+    if request.param != "in one batch":
+        monkeypatch.setattr(files, "_BLOCK", 12)
+        monkeypatch.setattr(parsing, "_BATCH_BYTES", 1)
+
     def read(content, encoding=None):
         path = tmp_path / "runs [1].csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        frame = read_delimited(File(path), encoding)
+        frame = pl.concat(read_delimited(File(path), encoding))
         assert set(frame.dtypes) == {pl.String}
         return frame.to_dict(as_series=False)
 
@@ -152,10 +157,12 @@ def test_faults_name_file_and_place(read, content, message):
 
 
 def test_a_late_fault_is_named_without_reading_the_rows_above_it(read, monkeypatch):
-    monkeypatch.setattr(regularity, "_BLOCK", 50)
-    monkeypatch.delattr(delimited, "_read_carefully")
+    monkeypatch.setattr(files, "_BLOCK", 50)
+    slowly = []
+    monkeypatch.setattr(parsing, "take_rows", lambda text, header: slowly.append(text.line) or take_rows(text, header))
     with pytest.raises(InputError, match="line 603: 1 cell,"):
         read("Title\na,b\n" + '1,"x\ny"\n' * 300 + "1\n1,2,3\n")
+    assert min(slowly) > 570
 
 
 def test_missing_file_and_folder(tmp_path):
@@ -177,7 +184,7 @@ def test_encoding_override(read):
 @pytest.mark.parametrize("seed", range(6))
 def test_regular_files_need_no_slow_path_and_a_short_row_is_caught(read, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(regularity, "_BLOCK", rng.choice([1, 70, 500]))
+    monkeypatch.setattr(files, "_BLOCK", rng.choice([50, 70, 500]))
     rows = [[str(i), *("".join(rng.choices('ab,"\n é', k=rng.randrange(9))) for _ in "bc")] for i in range(40)]
 
     def written():
@@ -186,7 +193,7 @@ def test_regular_files_need_no_slow_path_and_a_short_row_is_caught(read, monkeyp
         return out.getvalue()
 
     with monkeypatch.context() as patch:
-        patch.delattr(delimited, "_read_carefully")
+        patch.delattr(parsing, "_read_carefully")
         assert read(written()) == {name: [row[i] or None for row in rows] for i, name in enumerate("abc")}
     rng.choice(rows).pop()
     with pytest.raises(InputError, match="2 cells"):

@@ -77,7 +77,8 @@ def test_first_vitals_by_time_with_the_gcs_from_one_set(report, tmp_path, later,
         f"eVitals.01=2024-01-01T{later} eVitals.06=150 eVitals.10=70 eVitals.19=4 eVitals.21=6",
         "eVitals.01=2024-01-01T10:00:00Z eVitals.06=0 eVitals.21=2",
     )
-    scored = score(file, ["capso", "p_rosc"], out=tmp_path / "scored.csv")
+    scored = score(file, ["capso", "p_rosc"])
+    score(file, ["capso", "p_rosc"], out=tmp_path / "scored.csv")
     assert scored.select("sbp", "pulse", "resp_rate", "gcs_eye", "gcs_motor").row(0) == (0, 70, 20, None, 2)
     assert ["apart" in scored[flags][0] for flags in ("capso_flags", "p_rosc_flags")] == [apart, False]
     assert score(tmp_path / "scored.csv", "capso")["capso_flags"].equals(scored["capso_flags"])

@@ -104,12 +104,8 @@ def score(
     date_order: DateOrder = None, decimal: Decimal = None, sheet: Sheet = None,
 ) -> None:  # fmt: skip
     """Score every row. Writes CSV to stdout unless -o is given."""
-    from prehospital.outputs import write_csv
-
     options = reading(column, code, missing, encoding, date_order, decimal, sheet)
-    scored = prehospital.score(files, split_commas(model), out=out, **options)
-    if out is None:
-        write_csv(scored, sys.stdout.buffer)
+    prehospital.score(files, split_commas(model), out=out or sys.stdout.buffer, **options)
 
 
 @app.command()

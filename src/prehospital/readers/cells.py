@@ -8,6 +8,7 @@ from typing import Any, cast
 import polars as pl
 
 from prehospital.errors import InputError
+from prehospital.readers.census import WHOLE, Census
 from prehospital.readers.dates import parse_dates
 from prehospital.readers.grouping import without_grouping
 from prehospital.readers.mapping import unit_factor
@@ -25,7 +26,7 @@ class Cells:
     """A `Fault`, or null."""
 
 
-def read_cells(column: pl.Series, variable: Variable, reading: Reading) -> Cells:
+def read_cells(column: pl.Series, variable: Variable, reading: Reading, census: Census = WHOLE) -> Cells:
     codes = _codes(variable, column.name, reading)
     if column.dtype.is_float():
         column = column.fill_nan(None)
@@ -34,12 +35,16 @@ def read_cells(column: pl.Series, variable: Variable, reading: Reading) -> Cells
     if column.dtype == _dtype(variable) == pl.Boolean and not codes:
         return _faultless(column)
     if variable.kind == "number":
-        return _numbers(column, variable, codes, reading.decimal)
+        return _numbers(column, variable, codes, reading.decimal, census)
     texts = column if column.dtype == pl.Categorical else as_text(column)
+    if variable.kind == "yes_no" and "1" not in codes:
+        return _unless_coded_1_and_2(_parse_distinct(texts, variable, codes), texts, census)
     if variable.kind != "date":
         return _parse_distinct(texts, variable, codes)
     texts = _parse_distinct(texts, Variable(variable.name, "", "text"), codes).values.alias(column.name)
-    return _with_lost_as_unreadable(parse_dates(texts, reading.date_order), Cells(texts, _faultless(texts).faults))
+    return _with_lost_as_unreadable(
+        parse_dates(texts, reading.date_order, census), Cells(texts, _faultless(texts).faults)
+    )
 
 
 def in_row_units(cells: Cells, units: pl.Series, variable: Variable, reading: Reading) -> Cells:
@@ -77,14 +82,14 @@ def _with_lost_as_unreadable(values: pl.Series, before: Cells) -> Cells:
     return Cells(values, before.faults.set(before.values.is_not_null() & values.is_null(), Fault.unreadable.value))
 
 
-def _numbers(column: pl.Series, variable: Variable, codes: Codes, decimal: str | None) -> Cells:
+def _numbers(column: pl.Series, variable: Variable, codes: Codes, decimal: str | None, census: Census) -> Cells:
     if variable.clock and column.dtype == pl.Duration:
         return _faultless(column.dt.total_milliseconds() / 60_000)
     if not column.dtype.is_numeric() or column.dtype == pl.Float32:  # through text, 89.9 stays 89.9
         column = as_text(column)
     factor = unit_factor(variable, column.name)
     if column.dtype == pl.String and variable.maximum >= 1000 * factor:
-        column = without_grouping(column, decimal)
+        column = without_grouping(column, decimal, census)
     numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
     if coded := [number for code in codes if (number := _as_number(code)) is not None]:
         numbers = numbers.set(numbers.is_in(coded).fill_null(False), None)
@@ -111,14 +116,21 @@ def _parse_distinct(texts: pl.Series, variable: Variable, codes: Codes, factor: 
             faults[text] = Fault.not_testable.value
         elif variable.bound(text) is not None and code not in codes:
             faults[text] = Fault.open_ended.value
-    if variable.kind == "yes_no" and "1" not in codes and (twos := [t for t in faults if code_key(t) == "2"]):
-        noes = [text for text, value in meanings.items() if value is False]
-        if texts.is_in(twos).sum() > texts.is_in(noes).sum():  # coded 1 and 2: either could be yes
-            ones = [text for text in meanings if code_key(text) == "1"]
-            faults |= dict.fromkeys(ones, Fault.unreadable.value)
-            meanings |= dict.fromkeys(ones)
     values = translate(texts, meanings, _dtype(variable))
     return Cells(values, translate(texts, faults, pl.Int8())) if faults else _faultless(values)
+
+
+def _unless_coded_1_and_2(cells: Cells, texts: pl.Series, census: Census) -> Cells:
+    """In a column with more 2s than noes, either code could mean yes, so a 1 is unreadable too."""
+
+    def is_code(code: str, among: pl.Series) -> pl.Series:
+        return texts.is_in([text for text in texts.filter(among).unique() if code_key(text) == code]).fill_null(False)
+
+    twos = int(is_code("2", cells.faults.is_not_null()).sum()) if cells.faults.count() else 0
+    surplus = twos - int((~cells.values).sum())
+    if not census.decide((texts.name, "coded 1 and 2"), surplus, lambda batches: sum(batches) > 0, False):
+        return cells
+    return _with_lost_as_unreadable(cells.values.set(is_code("1", cells.values), None), cells)
 
 
 def translate(texts: pl.Series, meanings: Mapping[str, Any], dtype: pl.DataType) -> pl.Series:

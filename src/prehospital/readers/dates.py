@@ -1,13 +1,16 @@
 """Dates as people and programs write them."""
 
 import re
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.notices import notify
+from prehospital.readers.census import WHOLE, Census
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -29,7 +32,7 @@ _TIME_OF_DAY = (
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*")
 
 
-def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.Series:
+def parse_dates(texts: pl.Series, order: DateOrder | None = None, census: Census = WHOLE) -> pl.Series:
     """The calendar date written in each cell, or null. Times and time zones are ignored.
 
     Whether 3/4/2020 has its day or its month first is decided once for the column: by `order`, else by the
@@ -48,7 +51,7 @@ def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.Series:
         .str.replace(r"^(\d{5})[.,]\d+$", "${1}")
     )
     readings = {day: _readings(day) for day in days.unique().sort()}
-    side = 1 if _decide_order(texts.name, readings, order) == "mdy" else 0
+    side = 1 if _order(texts.name, readings, order, census) == "mdy" else 0
     dates = days.replace_strict({day: both[side] for day, both in readings.items()}, return_dtype=pl.Date)
     return cells.replace_strict(distinct, dates, default=None, return_dtype=pl.Date).cast(pl.Date)
 
@@ -70,29 +73,36 @@ def parse_moments(texts: pl.Series, order: DateOrder | None = None) -> pl.Series
     return moments.to_series()
 
 
-def _decide_order(
-    column: str, readings: dict[str, tuple[date | None, date | None]], order: DateOrder | None
+def _order(
+    column: str, readings: Mapping[str, tuple[date | None, date | None]], order: DateOrder | None, census: Census
 ) -> DateOrder:
-    day_first = next((text for text, (dmy, mdy) in readings.items() if dmy and not mdy), None)
-    month_first = next((text for text, (dmy, mdy) in readings.items() if mdy and not dmy), None)
-    if order:
-        if misfit := month_first if order == "dmy" else day_first:
-            notify(f"Column '{column}' has dates such as '{misfit}' that do not fit the date order {order}.")
-        return order
+    examples: dict[str, str] = {}
+    for text, (dmy, mdy) in readings.items():
+        if dmy != mdy:
+            examples.setdefault("either" if dmy and mdy else "dmy" if dmy else "mdy", text)
+    if order is None:
+        return census.decide((column, "date order"), examples, partial(_order_shown, column), "dmy")
+    if misfit := examples.get("mdy" if order == "dmy" else "dmy"):
+        notify(f"Column '{column}' has dates such as '{misfit}' that do not fit the date order {order}.")
+    return order
+
+
+def _order_shown(column: str, batches: Sequence[Mapping[str, str]]) -> DateOrder:
+    """From a date that can be read only day first, only month first, or either way, as far as there are any."""
+    found = {fits: text for examples in reversed(batches) for fits, text in examples.items()}
     setting = "--date-order dmy|mdy, or date_order under [data] in a study file"
-    if day_first and month_first:
+    if "dmy" in found and "mdy" in found:
         raise InputError(
-            f"Column '{column}' has dates with the day first ('{day_first}') and with the month first "
-            f"('{month_first}'). Write them one way, or set {setting}, which leaves the others unread."
+            f"Column '{column}' has dates with the day first ('{found['dmy']}') and with the month first "
+            f"('{found['mdy']}'). Write them one way, or set {setting}, which leaves the others unread."
         )
-    if not (day_first or month_first):
-        for text, (dmy, mdy) in readings.items():
-            if dmy != mdy:
-                raise InputError(
-                    f"Column '{column}' has dates such as '{text}', which could be {dmy:%d %B} or "
-                    f"{mdy:%d %B}. Set {setting}."
-                )
-    return "mdy" if month_first else "dmy"
+    if list(found) == ["either"]:
+        dmy, mdy = _readings(found["either"])
+        raise InputError(
+            f"Column '{column}' has dates such as '{found['either']}', which could be {dmy:%d %B} or "
+            f"{mdy:%d %B}. Set {setting}."
+        )
+    return "mdy" if "mdy" in found else "dmy"
 
 
 def _readings(text: str) -> tuple[date | None, date | None]:

@@ -15,12 +15,13 @@ from prehospital.notices import notify
 from prehospital.readers import limits
 from prehospital.readers.cells import as_text
 from prehospital.readers.delimited import Keep, read_delimited
-from prehospital.readers.encoding import read_utf8
+from prehospital.readers.encoding import utf8_pieces
 from prehospital.readers.files import File
 from prehospital.readers.mapping import number_in
 from prehospital.readers.settings import Reading
 from prehospital.variables.variable import BLANKS, fold
 
+_BATCH_CELLS = 8_000_000
 _STATISTICAL = {".sas7bdat": "sas7bdat", ".xpt": "xport", ".dta": "dta", ".sav": "sav", ".zsav": "sav", ".por": "por"}
 
 
@@ -29,13 +30,19 @@ def is_table(file: File) -> bool:
     return file.plain_name.suffix in (".csv", ".tsv", *_READERS)
 
 
-def read_table(file: File, reading: Reading, keep: Keep | None = None) -> pl.DataFrame:
-    """The file's columns, or those whose headers `keep` accepts. Any unknown ending means delimited text."""
-    if reader := _READERS.get(file.plain_name.suffix):
-        table = reader(file, reading)
+def read_batches(file: File, reading: Reading, keep: Keep | None = None) -> Iterator[pl.DataFrame]:
+    """The file's columns, or those whose headers `keep` accepts, in one batch of rows or more."""
+    if is_delimited(file):
+        yield from read_delimited(file, reading.encoding, keep)
+        return
+    for table in _READERS[file.plain_name.suffix](file, reading):
         limits.require_width(file, table.width)
-        return table if keep is None else table[:, [bool(keep(header)) for header in table.columns]]
-    return read_delimited(file, reading.encoding, keep)
+        yield table if keep is None else table[:, [bool(keep(header)) for header in table.columns]]
+
+
+def is_delimited(file: File) -> bool:
+    """Any unknown ending means delimited text."""
+    return file.plain_name.suffix not in _READERS
 
 
 @contextmanager
@@ -47,16 +54,19 @@ def _opened_as(kind: str, file: File, *errors: type[BaseException]) -> Iterator[
         raise InputError(f"{file} cannot be read as {kind}: {cause}. If it was cut short, copy it again.") from None
 
 
-def _parquet(file: File, reading: Reading) -> pl.DataFrame:
+def _parquet(file: File, reading: Reading) -> Iterator[pl.DataFrame]:
     with _opened_as("Parquet", file, pl.exceptions.PolarsError):
-        return pl.read_parquet(file.content()[:] if file.is_packed else file.path.absolute(), glob=False)
+        table = pl.scan_parquet(file.content() if file.is_packed else file.path.absolute(), glob=False)
+        rows = _BATCH_CELLS // max(table.collect_schema().len(), 1)
+        for start in range(0, table.select(pl.len()).collect().item() or 1, rows):
+            yield table.slice(start, rows).collect()
 
 
-def _workbook(file: File, reading: Reading) -> pl.DataFrame:
+def _workbook(file: File, reading: Reading) -> Iterator[pl.DataFrame]:
     """A sheet is read as the CSV that it would be saved as, so that titles and totals are treated alike."""
     import fastexcel
 
-    content = file.content()[:]
+    content = file.content()
     with _opened_as("a workbook", file, fastexcel.FastExcelError, zipfile.BadZipFile):
         if file.plain_name.suffix != ".xls":
             size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
@@ -68,7 +78,7 @@ def _workbook(file: File, reading: Reading) -> pl.DataFrame:
         wanted = (s for s in sheets if (s.name == reading.sheet if reading.sheet else s.visible == "visible"))
         filled = {sheet.name: sheet.to_polars() for sheet in wanted if sheet.height}
     cells = _sheet_of_patients(filled, file).write_csv(include_header=False) if filled else ""
-    return read_delimited(File(file.path, cells.encode()))
+    return read_delimited(File(file.path, io.BytesIO(cells.encode())))
 
 
 def _sheet_of_patients(sheets: Mapping[str, pl.DataFrame], file: File) -> pl.DataFrame:
@@ -86,7 +96,7 @@ def _sheet_of_patients(sheets: Mapping[str, pl.DataFrame], file: File) -> pl.Dat
     return sheets[fitting[0]]
 
 
-def _statistical(file: File, reading: Reading) -> pl.DataFrame:
+def _statistical(file: File, reading: Reading) -> Iterator[pl.DataFrame]:
     import pyreadstat
 
     read = getattr(pyreadstat, f"read_{_STATISTICAL[file.plain_name.suffix]}")
@@ -98,7 +108,7 @@ def _statistical(file: File, reading: Reading) -> pl.DataFrame:
     if file.plain_name.suffix == ".xpt" and len(file.content()) % 80:  # it states no row count, but is whole cards
         raise InputError(f"{file} ends inside a record, after row {table.height:,}. Copy it again.")
     labelled = [_labelled(table[header], labels) for header, labels in about.variable_value_labels.items()]
-    return pl.DataFrame(table.with_columns(labelled))
+    yield pl.DataFrame(table.with_columns(labelled))
 
 
 def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
@@ -108,9 +118,9 @@ def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
     return as_text(column).replace({str(code).removesuffix(".0"): label for code, label in labels.items()})
 
 
-def _json_lines(file: File, reading: Reading) -> pl.DataFrame:
+def _json_lines(file: File, reading: Reading) -> Iterator[pl.DataFrame]:
     """Values stay as they were written, and `{"vitals": {"sbp": 90}}` gives the column `vitals.sbp`."""
-    lines = enumerate(io.BytesIO(read_utf8(file, reading.encoding)), 1)
+    lines = enumerate((line for piece in utf8_pieces(file, reading.encoding) for line in piece.splitlines()), 1)
     records = (_json_record(line, f"{file}, line {number}") for number, line in lines if line.strip())
     batches = []
     headers: dict[str, type[pl.String]] = {}
@@ -120,7 +130,7 @@ def _json_lines(file: File, reading: Reading) -> pl.DataFrame:
         batches.append(pl.DataFrame(batch, headers))
     if not batches:
         raise InputError(f"{file} is empty. It needs a line for each patient.")
-    return pl.concat(batches, how="diagonal")
+    yield pl.concat(batches, how="diagonal")
 
 
 def _json_record(line: bytes, place: str) -> dict[str, str | None]:
@@ -145,7 +155,7 @@ def _json_cells(value: Any, keys: tuple[str, ...], place: str) -> Iterator[tuple
         yield ".".join(keys), json.dumps(value) if isinstance(value, bool) else value
 
 
-_READERS: dict[str, Callable[[File, Reading], pl.DataFrame]] = {
+_READERS: dict[str, Callable[[File, Reading], Iterator[pl.DataFrame]]] = {
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _workbook),
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),

@@ -5,7 +5,7 @@ from prehospital.errors import InputError
 COLUMNS = 20_000
 LINE_LENGTH = 10_000_000
 UNPACKED_BYTES = 8_000_000_000
-"""What is held in memory before it is parsed: standard input, or a compressed file."""
+"""Of standard input, or of a compressed file."""
 PACKING_RATIO = 250
 ALWAYS_UNPACKED_BYTES = 100_000_000
 FOLDER_DEPTH = 8

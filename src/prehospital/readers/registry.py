@@ -1,7 +1,7 @@
 """A user's table, read variable by variable as a run asks for them."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import cast
@@ -12,12 +12,13 @@ import polars as pl
 from prehospital.errors import InputError, suggest
 from prehospital.notices import notify
 from prehospital.readers.cells import Cells, in_row_units, read_cells
-from prehospital.readers.faults import ColumnReport, UnusableColumn, judge
+from prehospital.readers.census import WHOLE, Census
+from prehospital.readers.faults import ColumnReport, Judge, UnusableColumn, find_faults
 from prehospital.readers.inference import infer_variable
 from prehospital.readers.layouts import KEY
 from prehospital.readers.mapping import fitting_headers, unit_headers
 from prehospital.readers.settings import Reading
-from prehospital.readers.sources import Data, load
+from prehospital.readers.sources import Data, Origin, Source
 from prehospital.readers.sql import is_compared_with_text, named_columns, run_sql
 from prehospital.variables import VARIABLES, Variable, gcs
 from prehospital.variables.checks import check_ranges, fault_column, reconcile_gcs
@@ -27,9 +28,10 @@ _FAULTS_IN_AN_EXPORT = 10  # its layout says what a column holds, so a few recor
 
 
 class Registry:
-    def __init__(self, data: Data, reading: Reading | None = None) -> None:
+    def __init__(self, data: Data | Source, reading: Reading | None = None, census: Census = WHOLE) -> None:
         self.reading = reading = reading or Reading()
-        self.source = source = load(data, reading)
+        self.source = source = data if isinstance(data, Source) else Origin(data, reading).whole()
+        self._census = census
         self.name, self.table, self.layout = source.name, source.table, source.layout
         self.paths = [file.path for file in source.files if file.piped is None]
         """The files on disk that were read."""
@@ -202,7 +204,7 @@ class Registry:
             return read_cells(self._column(header), variable, Reading(date_order=self.reading.date_order))
         unit_columns = unit_headers(variable, header, self.headers)[:1]
         in_any_unit = replace(variable, maximum=math.inf) if unit_columns else variable
-        cells = read_cells(self._column(header), in_any_unit, self.reading)
+        cells = read_cells(self._column(header), in_any_unit, self.reading, self._census)
         for units in unit_columns:
             self._say(f"Read the units of {variable.name} from '{units}'.")
             cells = in_row_units(cells, self._column(units), variable, self.reading)
@@ -215,7 +217,7 @@ class Registry:
             cells = self._cells(variable)
             frame = pl.DataFrame({variable.name: cells.values, fault_column(variable.name): cells.faults})
             checked = cast(pl.DataFrame, check_ranges(nw.from_native(frame), [variable]).to_native())
-            self._read[key] = self._judged(checked, variable)
+            self._read[key] = self._judged(checked, variable, key)
         return self._read[key]
 
     def _reconciled(self, exam: pl.DataFrame) -> pl.DataFrame:
@@ -223,14 +225,16 @@ class Registry:
         if key not in self._read:
             frame = cast(pl.DataFrame, reconcile_gcs(nw.from_native(exam)).to_native())
             for name in gcs.NAMES:
-                frame = self._judged(frame, VARIABLES[name]) if name in exam.columns else frame
+                frame = self._judged(frame, VARIABLES[name], (name, "reconciled")) if name in exam.columns else frame
             self._read[key] = frame
         return self._read[key]
 
-    def _judged(self, frame: pl.DataFrame, variable: Variable) -> pl.DataFrame:
+    def _judged(self, frame: pl.DataFrame, variable: Variable, key: Hashable) -> pl.DataFrame:
         typed, tolerated = self._column(self._header(variable)), _FAULTS_IN_AN_EXPORT if self.layout else 0
-        self.reports[variable.name], notices = judge(frame, variable, typed, self.name, tolerated)
-        for notice in notices:
+        judge, found = Judge(variable, typed.name, self.name, tolerated), find_faults(frame, variable.name, typed)
+        self._census.decide(key, found, judge.require_usable, None)
+        self.reports[variable.name] = judge.report(found)
+        for notice in self._census.remarks(key, found, judge.notices):
             self._say(notice)
         return pl.DataFrame([c for c in frame if c.name != fault_column(variable.name) or c.count()])
 

@@ -5,64 +5,54 @@ Polars pads short rows and drops misplaced quotes without a word. The bytes are 
 """
 
 from dataclasses import dataclass
-from mmap import mmap
 
 import numpy as np
 from numpy.typing import NDArray
 
 Mask = NDArray[np.uint64]
-_BLOCK = 1 << 20  # stays in the processor's cache
 
 
 @dataclass(frozen=True)
 class Regular:
-    """What the quoted cells of a regular file hold."""
+    """The whole rows with which a piece of text begins."""
 
+    size: int
+    lines: int
     line_breaks: bool
+    """Whether a quoted cell holds one."""
     empty_cells: bool
+    """Whether a quoted cell may be empty."""
 
 
-@dataclass(frozen=True)
-class Irregular:
-    sound_until: int
-    """Where a row starts, shortly before the first that is in doubt."""
-
-
-def survey(data: bytes | mmap, start: int, separator: str, width: int) -> Regular | Irregular:
-    """Check, from `start`, that quotes enclose whole cells and that every non-empty row has `width` cells."""
-    surplus, sound_until = 0, start
-    in_quotes = line_breaks = empty_cells = False
-    while start < len(data):
-        sound_until = sound_until if in_quotes else start
-        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
-        block = np.frombuffer(data, np.uint8, end - start, start)
-        if block[-1] != ord("\n"):
-            block = np.append(block, np.uint8(ord("\n")))
-        separators, ends = _mask(block, separator), _mask(block, "\n")
-        stray = np.zeros_like(ends)
-        if data.find(b"\r", start, end) >= 0:
-            returns = _mask(block, "\r")
-            stray = _after(returns, first=0) & ~ends
-            ends |= returns
-        line_ends = ends & ~_after(ends)
-        if in_quotes or data.find(b'"', start, end) >= 0:
-            quotes = _mask(block, '"')
-            outside = ~_quoted(quotes, in_quotes)
-            in_quotes = not outside[-1] >> 63
-            edges = separators | ends | quotes
-            opens_late = quotes & ~outside & ~_after(edges)
-            closes_early = _after(quotes & outside, first=0) & ~edges
-            stray = stray & (outside ^ quotes) | opens_late | closes_early
-            separators &= outside
-            line_breaks |= bool((line_ends & ~outside).any())
-            empty_cells |= bool((quotes & outside & _after(quotes, first=0)).any())
-            line_ends &= outside
-        counts = _separators_before(line_ends, separators) + surplus
-        if stray.any() or not np.array_equal(counts, np.arange(1, len(counts) + 1) * (width - 1)):
-            return Irregular(sound_until)
-        surplus += int(np.bitwise_count(separators).sum()) - len(counts) * (width - 1)
-        start = end
-    return Irregular(sound_until) if surplus or in_quotes else Regular(line_breaks, empty_cells)
+def survey(piece: bytes, separator: str, width: int) -> Regular | None:
+    """None, unless quotes enclose whole cells and every non-empty row has `width` cells."""
+    piece = piece if piece.endswith(b"\n") else piece + b"\n"
+    block = np.frombuffer(piece, np.uint8)
+    separators, newlines = _mask(block, separator), _mask(block, "\n")
+    stray, ends = np.zeros_like(newlines), newlines
+    if b"\r" in piece:
+        returns = _mask(block, "\r")
+        stray, ends = _after(returns, first=0) & ~newlines, newlines | returns
+    line_ends = ends & ~_after(ends)
+    unfinished = line_breaks = empty_cells = False
+    if b'"' in piece:
+        quotes = _mask(block, '"')
+        outside = ~_quoted(quotes)
+        unfinished = not outside[-1] >> 63
+        edges = separators | ends | quotes
+        opens_late = quotes & ~outside & ~_after(edges)
+        closes_early = _after(quotes & outside, first=0) & ~edges
+        stray = stray & (outside ^ quotes) | opens_late | closes_early
+        separators &= outside
+        line_breaks = bool((line_ends & ~outside).any())
+        empty_cells = bool((quotes & outside & _after(quotes, first=0)).any())
+        line_ends &= outside
+    rows = np.flatnonzero(np.unpackbits(line_ends.view(np.uint8), bitorder="little").view(bool))
+    expected = np.arange(1, len(rows) + 1) * (width - 1)
+    if stray.any() or not len(rows) or not np.array_equal(_separators_before(rows, separators), expected):
+        return None
+    size = piece.index(b"\n", rows[-1]) + 1 if unfinished else len(piece)
+    return Regular(size, int(np.bitwise_count(newlines).sum()) - piece.count(b"\n", size), line_breaks, empty_cells)
 
 
 def _mask(block: NDArray[np.uint8], character: str) -> Mask:
@@ -78,19 +68,18 @@ def _after(mask: Mask, first: int = 1) -> Mask:
     return moved
 
 
-def _quoted(quotes: Mask, in_quotes: bool) -> Mask:
+def _quoted(quotes: Mask) -> Mask:
     """The bytes from each opening quote up to its closing one: a running XOR within words, then across."""
     inside = quotes.copy()
     for shift in (1, 2, 4, 8, 16, 32):
         inside ^= inside << shift
     odd = inside >> 63
-    inside ^= -(np.bitwise_xor.accumulate(odd) ^ odd ^ in_quotes)
+    inside ^= -(np.bitwise_xor.accumulate(odd) ^ odd)
     return inside
 
 
-def _separators_before(line_ends: Mask, separators: Mask) -> NDArray[np.int64]:
+def _separators_before(ends: NDArray[np.int64], separators: Mask) -> NDArray[np.int64]:
     """How many separators the block has before each line end."""
-    ends = np.flatnonzero(np.unpackbits(line_ends.view(np.uint8), bitorder="little").view(bool))
     words, bits = ends >> 6, (ends & 63).view(np.uint64)
     through_word = np.cumsum(np.bitwise_count(separators), dtype=np.int64)
     counts: NDArray[np.int64] = through_word[words] - np.bitwise_count(separators[words] >> bits)

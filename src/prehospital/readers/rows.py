@@ -1,44 +1,23 @@
 """Delimited text read row by row, which is slow but can name the line at fault."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from mmap import mmap
 
 import polars as pl
 
-from prehospital.errors import InputError
 from prehospital.notices import notify
-from prehospital.readers import limits
 from prehospital.readers.files import File
+from prehospital.readers.text import Text
 
 BOM = "\ufeff"
-_BLOCK = 1 << 24
-
-
-@dataclass(frozen=True)
-class Text:
-    file: File
-    data: bytes | mmap  # UTF-8
-
-    def lines(self, start: int = 0) -> Iterator[str]:
-        stream = self.file.path.open("rb") if isinstance(self.data, mmap) else io.BytesIO(self.data)
-        stream.seek(start)
-        with io.TextIOWrapper(stream, "utf-8-sig", newline="") as file:
-            while line := file.readline(limits.LINE_LENGTH + 1):
-                if len(line) > limits.LINE_LENGTH:
-                    limits.require(self.file, len(line), limits.LINE_LENGTH, "characters in a line", "Is it a table?")
-                yield line
-
-    def fault(self, line: int, problem: str) -> InputError:
-        return InputError(f"{self.file}, line {line}: {problem}")
 
 
 @dataclass(frozen=True)
 class Header:
+    file: File
     line: int
     names: list[str]
     separator: str
@@ -51,13 +30,15 @@ class Header:
         return pl.Schema({str(i): pl.String for i in range(len(self.names))})
 
 
-def checked_rows(text: Text, header: Header, start: int = 0) -> Iterator[list[str]]:
-    """The rows under the header, or those from the byte `start`."""
-    width = len(header.names)
+def take_rows(text: Text, header: Header) -> list[list[str]]:
+    """The rows that begin in the text's first piece."""
+    width, next_piece = len(header.names), text.line + len(text.front().splitlines())
+    rows: list[list[str]] = []
     gap = 0  # in one column, an empty line between patients is a patient whose value is missing
-    for line, row in split_rows(text, header.separator, header.line, start):
-        if line == header.line:
-            continue
+    for line, row in split_rows(text, header.separator, text.line):
+        if line >= next_piece and not gap:
+            text.skip_to(line)
+            return rows
         if width == 1 and not row:
             gap += 1
         elif len(row) == width == 1 or not is_blank(row):
@@ -72,25 +53,19 @@ def checked_rows(text: Text, header: Header, start: int = 0) -> Iterator[list[st
                 raise text.fault(line, f"{cells}, but the header on line {header.line} has {width}. {remedy}")
             if repeats(row, header):
                 raise text.fault(line, "the header appears again, as when files are joined. Delete this line.")
-            if gap:
-                yield from [[""]] * gap
-                gap = 0
-            yield row
+            rows += [[""]] * gap + [row]
+            gap = 0
+    text.skip_to(None)
     if gap:
         notify(f"{text.file}: ignored {gap} empty line{'s' * (gap != 1)} at the end of its only column.")
+    return rows
 
 
-def split_rows(text: Text, separator: str, first_line: int, start: int = 0) -> Iterator[tuple[int, list[str]]]:
+def split_rows(text: Text, separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line that it starts on."""
     last = ""
-    lines = text.lines(start) if start else islice(text.lines(), first_line - 1, None)
-    if start:
-        first_line = 1 + sum(text.data[at : min(at + _BLOCK, start)].count(b"\n") for at in range(0, start, _BLOCK))
-    reader = csv.reader(
-        ((last := raw) for raw in lines),
-        delimiter=separator,
-        strict=True,
-    )
+    lines = islice(text.lines(), first_line - text.line, None)
+    reader = csv.reader(((last := raw) for raw in lines), delimiter=separator, strict=True)
     while True:
         line = first_line + reader.line_num
         try:

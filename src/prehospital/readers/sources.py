@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, filterfalse
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ import polars as pl
 from prehospital.errors import InputError
 from prehospital.notices import notify
 from prehospital.readers.files import File, files_in, named_file
-from prehospital.readers.formats import is_table, read_table
-from prehospital.readers.layouts import KEY, Part, is_export_file, read_exports, recognise
+from prehospital.readers.formats import is_delimited, is_table, read_batches
+from prehospital.readers.frames import is_frame, table_of
+from prehospital.readers.layouts import KEY, Part, is_export_file, is_xml, read_exports, recognise
 from prehospital.readers.settings import Reading
 from prehospital.readers.units import without_units_row
 
@@ -42,30 +44,60 @@ def path_of(data: Data) -> Path | None:
     return Path(data) if isinstance(data, str | PathLike) else None
 
 
-def is_pandas(data: Data) -> bool:
-    return any(kind.__module__.startswith("pandas") and kind.__name__ == "DataFrame" for kind in type(data).__mro__)
+class Origin:
+    """What a user gave. It can be read more than once."""
 
+    def __init__(self, data: Data, reading: Reading) -> None:
+        self.reading = reading
+        self._frame = data if is_frame(data) else None
+        self._paths = [] if is_frame(data) else _paths(data)
+        self.files = _files(self._paths)
+        more = f" and {len(self._paths) - 1} more" * (len(self._paths) > 1)
+        self.name = f"{File(self._paths[0])}{more}" if self._paths else "The table"
 
-def load(data: Data, reading: Reading) -> Source:
-    files: list[File] = []
-    if isinstance(data, pl.DataFrame | pl.LazyFrame) or is_pandas(data):
-        name = "The table"
-        parts = recognise(
-            {name: data.lazy().collect() if isinstance(data, pl.DataFrame | pl.LazyFrame) else _from_pandas(data)},
-            reading,
-        )
-    else:
-        paths = _paths(data)
-        name = str(File(paths[0])) + f" and {len(paths) - 1} more" * (len(paths) > 1)
-        parts, files = read_exports(named := _files(paths), reading)
-        loose = [file for file in named if not is_export_file(file)]
-        parts += recognise({str(f): _loose_table(f, reading, paths) for f in loose}, reading)
-        files += loose
-    layout = " and ".join(dict.fromkeys(part.layout for part in parts if part.layout)) or None
-    table = _joined(parts)
-    if layout:
-        notify(f"{name}: read {table.height:,} record{'s' * (table.height != 1)} as {layout}.")
-    return Source(name, table, files, layout)
+    def whole(self) -> Source:
+        return self._joined(list(self._parts()))
+
+    def batches(self) -> Iterator[Source]:
+        """The table in order. One that must be joined, or whose columns must all be seen first, is one batch."""
+        parts = self._parts()
+        first = next(parts)
+        plain = not first.layout and (len(self.files) == 1 or all(map(is_delimited, self.files)))
+        if self.reading.computed or not self.files or not (plain or all(map(is_xml, self.files))):
+            yield self._joined([first, *parts])
+            return
+        model, rows = replace(first, table=first.table.clear()), 0
+        for part in chain([first], parts):
+            _require_same_columns(model, part)
+            yield Source(self.name, part.table[:, model.table.columns], self.files, model.layout)
+            rows += part.table.height
+        self._announce(rows, model.layout)
+
+    def _parts(self) -> Iterator[Part]:
+        if self._frame is not None:
+            return recognise({self.name: iter([table_of(self._frame)])}, self.reading)
+        loose = {str(f): _loose_batches(f, self.reading, self._paths) for f in self.files if not is_export_file(f)}
+        return chain(read_exports(self.files, self.reading), recognise(loose, self.reading))
+
+    def _joined(self, parts: list[Part]) -> Source:
+        first, *others = parts
+        for part in others:
+            _require_same_columns(first, part)
+        table = pl.concat([part.table for part in parts], how="diagonal_relaxed") if others else first.table
+        if first.layout and KEY in table and any(part.name != first.name for part in others):
+            identity = table.select(name for name in (KEY, "site", "date") if name in table).drop_nulls(KEY)
+            if repeats := identity.height - identity.n_unique():
+                notify(
+                    f"{repeats:,} record(s) have the key, site and date of an earlier one. Was an export given twice?"
+                )
+        layout = " and ".join(dict.fromkeys(part.layout for part in parts if part.layout)) or None
+        self._announce(table.height, layout)
+        files = [*dict.fromkeys(f for part in parts for f in part.files), *filterfalse(is_export_file, self.files)]
+        return Source(self.name, table, files, layout)
+
+    def _announce(self, rows: int, layout: str | None) -> None:
+        if layout:
+            notify(f"{self.name}: read {rows:,} record{'s' * (rows != 1)} as {layout}.")
 
 
 def _paths(data: Data) -> list[Path]:
@@ -95,38 +127,21 @@ def _export_in(folder: Path) -> list[File]:
     return exports or tables
 
 
-def _loose_table(file: File, reading: Reading, named: list[Path]) -> pl.DataFrame:
+def _loose_batches(file: File, reading: Reading, named: list[Path]) -> Iterator[pl.DataFrame]:
+    rows = 0
     try:
-        table = without_units_row(read_table(file, reading), file)
+        for batch in without_units_row(read_batches(file, reading), file):
+            yield batch
+            rows += batch.height
     except InputError as error:
         raise InputError(f"{error}{' Every table in a folder is read.' * (file.path not in named)}") from None
     if file.path not in named:
-        notify(f"{file}: {table.height:,} rows.")
-    return table
+        notify(f"{file}: {rows:,} rows.")
 
 
-def _joined(parts: list[Part]) -> pl.DataFrame:
-    first, *others = parts
-    for part in others:
-        odd = set() if first.layout and part.layout else set(first.table.columns) ^ set(part.table.columns)
-        if odd:
-            raise InputError(
-                f"{first.name} and {part.name} cannot be read together: only one has the column '{min(odd)}'."
-                " Give tables with the same headers, or one at a time."
-            )
-    table = pl.concat([part.table for part in parts], how="diagonal_relaxed") if others else first.table
-    if others and first.layout and KEY in table:
-        identity = table.select(name for name in (KEY, "site", "date") if name in table).drop_nulls(KEY)
-        if repeats := identity.height - identity.n_unique():
-            notify(f"{repeats:,} record(s) have the key, site and date of an earlier one. Was an export given twice?")
-    return table
-
-
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    names = [str(name) for name in frame.columns]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"The table has more than one column named '{twice[0]}'. Rename one.")
-    # A column of objects can mix numbers and text, so it is read as a file's would be.
-    mixed = [name for name, dtype in frame.dtypes.items() if str(dtype).startswith(("object", "category", "Sparse"))]
-    texts = {name: frame[name].astype(object).map(str, na_action="ignore").astype("string") for name in mixed}
-    return pl.DataFrame({str(name): pl.from_pandas(texts.get(name, frame[name])) for name in frame.columns})
+def _require_same_columns(first: Part, other: Part) -> None:
+    if not (first.layout and other.layout) and (odd := set(first.table.columns) ^ set(other.table.columns)):
+        raise InputError(
+            f"{first.name} and {other.name} cannot be read together: only one has the column '{min(odd)}'."
+            " Give tables with the same headers, or one at a time."
+        )

@@ -1,5 +1,8 @@
 """A row of units under the header is not a patient."""
 
+from collections.abc import Iterator, Mapping
+from itertools import chain
+
 import polars as pl
 
 from prehospital.notices import notify
@@ -7,13 +10,22 @@ from prehospital.readers.mapping import number_in
 from prehospital.variables.variable import BLANKS, fold
 
 
-def without_units_row(table: pl.DataFrame, source: object) -> pl.DataFrame:
+def without_units_row(batches: Iterator[pl.DataFrame], source: object) -> Iterator[pl.DataFrame]:
     """A unit other than the usual one moves into its header, where it is applied or else stops the column's use."""
-    first = table.row(0, named=True) if table.height else {}
+    table = next(batches)
+    renamed = _headers_with_units(table.row(0, named=True) if table.height else {})
+    if renamed is not None:
+        notify(f"{source}: the row under the header holds units, and is not a patient.")
+        table = table.slice(1)
+    for batch in chain([table], batches):
+        yield batch.rename(renamed) if renamed else batch
+
+
+def _headers_with_units(first: Mapping[str, object]) -> dict[str, str] | None:
+    """The headers that change, or None if the first row is a patient."""
     cells = {header: fold(cell).strip("()[] ") for header, cell in first.items() if isinstance(cell, str)}
     measures = {header: number_in(header) for header, cell in cells.items() if cell not in BLANKS}
     factors = {header: v.factor(cells[header]) for header, v in measures.items() if v and v.unit}
     if not any(factors.values()) or any(cells[header][0].isdigit() for header in factors if not factors[header]):
-        return table
-    notify(f"{source}: the row under the header holds units, and is not a patient.")
-    return table.slice(1).rename({h: f"{h} ({cells[h]})" for h, factor in factors.items() if factor != 1})
+        return None
+    return {header: f"{header} ({cells[header]})" for header, factor in factors.items() if factor != 1}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import IO, Any, Literal, TypedDict, Unpack
 
 import polars as pl
 from pydantic import ValidationError
@@ -12,8 +12,12 @@ from prehospital.errors import InputError, explain
 from prehospital.models import Model, ModelSource, load_model
 from prehospital.outputs import check_table_target, write_table
 from prehospital.readers import Data, Reading, Registry
+from prehospital.readers.batches import in_batches
+from prehospital.readers.engine import is_engine_frame
+from prehospital.readers.frames import is_pandas
 from prehospital.readers.layouts import KEY
-from prehospital.readers.sources import is_pandas, path_of
+from prehospital.readers.sources import Origin, path_of
+from prehospital.scoring.engine import score_lazily
 from prehospital.scoring.table import score_columns
 from prehospital.variables import VARIABLES
 
@@ -50,23 +54,29 @@ def read(data: Data, **options: Unpack[ReadingOptions]) -> pl.DataFrame:
     return registry.table.select(KEY).hstack(patients) if registry.layout else patients
 
 
-def score(data: Data, models: Models, *, out: Target | None = None, **options: Unpack[ReadingOptions]) -> Any:
-    """The table with each model's results added, also written to `out` if that is given.
+def score(
+    data: Data, models: Models, *, out: Target | IO[bytes] | None = None, **options: Unpack[ReadingOptions]
+) -> Any:
+    """The table with each model's results added, as the kind of frame that was given, or else a Polars frame.
 
-    A registry's export gives each record's key and variables as read, in place of its own columns.
-    A pandas frame gives a pandas frame, a lazy Polars frame a lazy one, and anything else a Polars frame.
+    A Spark DataFrame or DuckDB relation is scored lazily, in its engine.
+
+    With `out`, it is written to that file, or as CSV to that binary stream. Files are then streamed, and nothing is
+    returned. A registry's export gives each record's key and variables as read, in place of its own columns.
     """
-    loaded = load_models(models)
-    if out is not None:
-        check_table_target(Path(out), [path_of(data), *model_files(models)])
-    registry = Registry(data, reading_from(options))
-    if out is not None:
-        check_table_target(Path(out), registry.paths)
-    kept = registry.as_read() if registry.layout else registry.table
-    added, replaced = score_columns(registry, loaded)
-    scored = kept.drop(replaced, strict=False).hstack(added)
-    if out is not None:
-        write_table(scored, Path(out))
+    loaded, reading = load_models(models), reading_from(options)
+    if is_engine_frame(data):
+        return _lazily(data, loaded, reading, out)
+    target = Path(out) if isinstance(out, str | PathLike) else out
+    origin = Origin(data, reading)
+    if isinstance(target, Path):
+        check_table_target(target, [*(file.path for file in origin.files), *model_files(models)])
+    if target is not None and origin.files:
+        return in_batches(origin, lambda batch: _scored(batch, loaded)[0], lambda rows: write_table(rows, target))
+    registry = Registry(origin.whole(), reading)
+    scored, added, replaced = _scored(registry, loaded)
+    if target is not None:
+        write_table([scored], target)
     if is_pandas(data) and registry.layout:
         return scored.to_pandas()
     if is_pandas(data):
@@ -74,6 +84,21 @@ def score(data: Data, models: Models, *, out: Target | None = None, **options: U
         results = added.to_pandas()
         return frame.drop(columns=replaced).assign(**{name: results[name].array for name in added.columns})
     return scored.lazy() if isinstance(data, pl.LazyFrame) else scored
+
+
+def _lazily(data: Any, models: Sequence[Model], reading: Reading, out: object) -> Any:
+    if out is not None:
+        raise InputError(
+            "A Spark or DuckDB table is scored lazily. Leave out `out`, and write the result with its engine."
+        )
+    return score_lazily(data, models, reading)
+
+
+def _scored(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
+    """The whole result, the columns added, and the names of those that they replace."""
+    kept = registry.as_read() if registry.layout else registry.table
+    added, replaced = score_columns(registry, models)
+    return kept.drop(replaced, strict=False).hstack(added), added, replaced
 
 
 def simulate(kind: Literal["trauma", "arrest"], rows: int, seed: int = 1, *, out: Target | None = None) -> pl.DataFrame:
@@ -84,7 +109,7 @@ def simulate(kind: Literal["trauma", "arrest"], rows: int, seed: int = 1, *, out
         check_table_target(Path(out))
     patients = simulation.simulate(kind, rows, seed)
     if out is not None:
-        write_table(patients, Path(out))
+        write_table([patients], Path(out))
     return patients
 
 

@@ -22,7 +22,7 @@ _ROOT, _HEADER, _REPORT, _AGENCY, _VITAL_GROUP, _NUMBER = (
 )
 _NAMES = {_NAMESPACE + name: name for name in (*nemsis.ELEMENTS, *nemsis.VITAL_ELEMENTS)}
 _SAFELY: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False, "huge_tree": False}
-_BATCH = 5000
+_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,23 @@ class _Report:
 
 
 def is_xml(file: File) -> bool:
-    return file.plain_name.suffix == ".xml" or bool(re.match(rb"(\xef\xbb\xbf)?<(\?xml|EMSDataSet)", file.piped or b""))
+    if file.piped is None:
+        return file.plain_name.suffix == ".xml"
+    with file.open() as stream:
+        return bool(re.match(rb"(\xef\xbb\xbf)?<(\?xml|EMSDataSet)", stream.read(20)))
 
 
-def read(files: Sequence[File], reading: Reading) -> Part:
+def read(files: Sequence[File], reading: Reading) -> Iterator[Part]:
     reports = (report for file in files for report in _reports(file))
-    batches = []
+    identities = pl.Series(dtype=pl.UInt64)
     while batch := list(islice(reports, _BATCH)):
-        batches.append(_decoded(batch, reading))
-    if not batches:
+        table = _decoded(batch, reading)
+        identities.extend(table.select(KEY, "site", "date").cast(pl.String).hash_rows())
+        yield Part(str(files[0]), "NEMSIS v3 XML", table, files)
+    if identities.is_empty():
         raise InputError(f"{files[0]} holds no PatientCareReport. Give a NEMSIS v3 EMSDataSet.")
-    table = pl.concat(batches, how="diagonal_relaxed")
-    if repeats := table.height - table.n_unique([KEY, "site", "date"]):
+    if repeats := len(identities) - identities.n_unique():
         notify(f"{repeats:,} report(s) have the number, agency and time of an earlier one. Each is kept as a row.")
-    return Part(str(files[0]), "NEMSIS v3 XML", table)
 
 
 def _reports(file: File) -> Iterator[_Report]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from prehospital.errors import InputError
 from prehospital.notices import notify
 from prehospital.readers.cells import as_text, placed
 from prehospital.readers.files import File
-from prehospital.readers.formats import read_table
+from prehospital.readers.formats import read_batches
 from prehospital.readers.settings import Reading
 from prehospital.readers.sql import named_columns
 
@@ -26,11 +26,13 @@ _SPARSEST = 8
 
 @dataclass(frozen=True)
 class Part:
-    """The records of one file or one year."""
+    """The records of one year, or of one file, or a batch of those."""
 
     name: str
     layout: str | None
     table: pl.DataFrame
+    files: Sequence[File] = ()
+    """Those of an export that were read for it."""
 
 
 def bare(header: str) -> str:
@@ -101,7 +103,8 @@ class Release:
         groups = {pl.String(): [*self.asked, *texts], pl.Categorical(): labels, pl.Int32(): numbers}
         types = {bare(header): dtype for dtype, headers in groups.items() for header in headers}
         self.used.append(file := self.files[name])
-        return Table(str(file), read_table(file, self.reading, lambda header: types.get(bare(header))))
+        batches = read_batches(file, self.reading, lambda header: types.get(bare(header)))
+        return Table(str(file), pl.concat(batches, how="vertical_relaxed"))
 
     @property
     def asked(self) -> list[str]:

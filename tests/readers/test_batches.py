@@ -1,0 +1,139 @@
+"""A file that is streamed gives what it gives when read whole: the same rows, notices and errors."""
+
+import gzip
+import io
+import json
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from prehospital import InputError, load_model, score, simulate
+from prehospital.outputs import write_csv
+from prehospital.readers import Reading, files, formats, parsing
+from prehospital.readers.layouts import nemsis_xml
+from prehospital.readers.sources import Origin
+
+ROWS = 120
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 300)
+    monkeypatch.setattr(parsing, "_BATCH_BYTES", 300)
+    monkeypatch.setattr(formats, "_BATCH_CELLS", 300)
+    monkeypatch.setattr(nemsis_xml, "_BATCH", 70)
+
+
+@pytest.fixture
+def both_ways(capsys):
+    """The streamed result, as text, and all that was said."""
+
+    def outcome(job):
+        try:
+            job(out := io.BytesIO())
+        except InputError as error:
+            assert not out.getvalue()
+            capsys.readouterr()
+            return None, str(error)
+        return out.getvalue(), sorted(capsys.readouterr().err.splitlines())
+
+    def both_ways(path, models, **options):
+        assert len(list(Origin(path, Reading()).batches())) > 2
+        capsys.readouterr()
+        written, said = outcome(lambda out: score(path, models, out=out, **options))
+        assert (written, said) == outcome(lambda out: write_csv(score(path, models, **options), out))
+        return written and pl.read_csv(written, infer_schema=False), "".join(said)
+
+    return both_ways
+
+
+@pytest.fixture
+def runs(tmp_path):
+    def runs(**columns):
+        usual = {"age": ["40"] * ROWS, "sbp": [str(60 + row) for row in range(ROWS)], "gcs": ["15"] * ROWS}
+        pl.DataFrame(usual | columns).write_csv(tmp_path / "runs.csv")
+        return tmp_path / "runs.csv"
+
+    return runs
+
+
+@pytest.fixture
+def by_platelets(tmp_path):
+    model = json.loads(load_model("gap").to_json())
+    text = json.dumps(model | {"name": "plt"}).replace('"sbp"', '"platelets"')
+    model = json.loads(text)
+    model["inputs"] = [
+        {"name": "platelets", "kind": "number"} if "platelets" in str(entry) else entry for entry in model["inputs"]
+    ]
+    (tmp_path / "plt.json").write_text(json.dumps(model))
+    return tmp_path / "plt.json"
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "runs.csv.gz", "runs.parquet"])
+def test_simulated_patients(both_ways, tmp_path, name):
+    patients = simulate("trauma", ROWS)
+    if name.endswith("gz"):
+        (tmp_path / name).write_bytes(gzip.compress(patients.write_csv().encode()))
+    else:
+        simulate("trauma", ROWS, out=tmp_path / name)
+    scored, _ = both_ways(tmp_path / name, ["capso", "triss"])
+    assert scored["capso_min"].cast(int).to_list() == score(patients, "capso")["capso_min"].to_list()
+
+
+def test_xml(both_ways, exports, patients, tmp_path):
+    exports.nemsis_xml(pl.concat([patients, patients.head(3)]), tmp_path / "runs.xml")
+    scored, said = both_ways(tmp_path / "runs.xml", ["capso", "p_rosc"])
+    assert scored.height == 303
+    assert "3 report(s) have the number" in said
+
+
+def test_several_files_with_their_columns_in_other_orders(both_ways, runs, tmp_path):
+    pl.read_csv(first := runs()).select("gcs", "age", "sbp").write_csv(tmp_path / "more.csv")
+    scored, _ = both_ways([first, tmp_path / "more.csv"], "gap")
+    assert_frame_equal(scored.head(ROWS), scored.tail(ROWS))
+
+
+def test_faults_are_counted_over_all_batches(both_ways, runs):
+    _, said = both_ways(runs(sbp=["90"] * 70 + ["x", "90", "999"] + ["90"] * 45 + ["y", "x"]), "gap")
+    assert "3 of 120 cells are unreadable, and count as missing, such as 'x', 'y' (first in row 71)" in said
+
+
+def test_a_column_is_judged_whole(both_ways, runs):
+    assert both_ways(runs(sbp=["x"] * 59 + ["90"] * 61), "gap")[0]["gap"].null_count() == 59
+    assert "61 of its 120 cells" in both_ways(runs(sbp=["90"] * 59 + ["x"] * 61), "gap")[1]
+
+
+def test_an_optional_column_that_turns_out_unusable_flags_no_row(both_ways, runs):
+    scored, said = both_ways(runs(injured=["no"] * 50 + ["x"] * 70), "gap")
+    assert "Left unread" in said
+    assert scored["gap_flags"].null_count() == ROWS
+
+
+def test_ones_are_not_yes_if_twos_come_later(both_ways, runs):
+    assert "120 of its 120 cells" in both_ways(runs(injured=["1"] * 100 + ["2"] * 20), "gap")[1]
+    assert both_ways(runs(injured=["2"] * 5 + ["1"] * 65 + ["0"] * 50), "gap")[1].count("5 of 120") == 1
+
+
+@pytest.mark.parametrize(("last", "high"), [("12.5", True), ("12,5", False)])
+def test_a_late_cell_settles_the_decimal_mark(both_ways, runs, by_platelets, last, high):
+    scored, _ = both_ways(runs(platelets=["1,234"] + ["500"] * 118 + [last]), by_platelets)
+    assert (scored["plt"][0] == scored["plt"][1]) == high
+
+
+def test_an_early_cell_settles_it_too_or_nothing_does(both_ways, runs, by_platelets):
+    scored, _ = both_ways(runs(platelets=["12,5"] + ["500"] * 118 + ["1.234"]), by_platelets)
+    assert scored["plt"][-1] == scored["plt"][1]
+    assert "--decimal" in both_ways(runs(platelets=["12,5", *["500"] * 117, "12.5", "1,234"]), by_platelets)[1]
+
+
+@pytest.mark.parametrize("name", ["scored.csv", "scored.parquet", "scored.xlsx"])
+def test_a_late_fault_leaves_the_earlier_output(runs, tmp_path, name):
+    score(path := runs(), "gap", out=tmp_path / name)
+    assert score(tmp_path / name, "gap")["gap"].to_list() == score(path, "gap")["gap"].to_list()
+    earlier = (tmp_path / name).read_bytes()
+    path.write_text(path.read_text() + "40,9")
+    with pytest.raises(InputError, match="line 122"):
+        score(path, "gap", out=tmp_path / name)
+    assert (tmp_path / name).read_bytes() == earlier
+    assert {file.name for file in tmp_path.iterdir()} == {name, "runs.csv"}
