@@ -2,10 +2,14 @@
 
 import datetime
 import json
+import os
+import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -104,6 +108,45 @@ def registry():
             "died": random.random(n) < 1 / (1 + np.exp(-log_odds)),
         }
     )
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A real local session that listens only on loopback. It is required in CI."""
+    if not (find_spec("pyspark") and shutil.which("java")) and os.environ.get("CI") != "true":
+        pytest.skip("needs PySpark and Java")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # quicker to start
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(params=["duckdb", "spark"])
+def engine(request, tmp_path_factory):
+    """Each engine in turn: `frame` hands it a Polars table, and `collect` takes one back."""
+    session = request.getfixturevalue("spark") if request.param == "spark" else duckdb.connect()
+
+    def frame(table):
+        table.write_parquet(path := str(tmp_path_factory.mktemp("engine") / "table.parquet"))
+        return session.read.parquet(path) if request.param == "spark" else session.read_parquet(path)
+
+    def collect(native):
+        return pl.from_arrow(native.toArrow()) if request.param == "spark" else native.pl()
+
+    return SimpleNamespace(name=request.param, frame=frame, collect=collect)
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,10 @@ class Axis:
             return bisect_right(self.starts, value)
         return 1 + (value if isinstance(value, bool) else self.starts.index(value))
 
+    def narrow(self, possible: int, state: int) -> int:
+        narrowed = possible & self.allowed[state]
+        return narrowed if narrowed or self.binding else possible
+
 
 @dataclass(frozen=True)
 class Combination:
@@ -60,8 +64,7 @@ class Factor:
     def possible(self, states: Sequence[int]) -> int:
         left = -1
         for axis, state in zip(self.axes, states, strict=True):
-            if (narrowed := left & axis.allowed[state]) or axis.binding:
-                left = narrowed
+            left = axis.narrow(left, state)
         return left
 
     def span(self, possible: int) -> Span | None:

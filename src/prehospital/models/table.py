@@ -1,23 +1,25 @@
 """The plan's interpreter for a table, as Narwhals expressions for any engine."""
 
 import math
-from functools import reduce
-from itertools import product
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
 from operator import add, or_
 
 import narwhals as nw
 
-from prehospital.models.compiler import plan_of
+from prehospital.models.compiler import compiled, plan_of
 from prehospital.models.format import Model
 from prehospital.models.plan import DECIMALS, Axis, Branch, Factor, Plan, Rule
-from prehospital.variables import Variable
-from prehospital.variables.checks import Fault, Frame, fault_column, lookup
+from prehospital.models.table_flags import Flag, joined
+from prehospital.variables import Variable, gcs
+from prehospital.variables.checks import Fault, fault_column
+from prehospital.variables.steps import Frame, Lookup, Step, column_of, rounded, run
 
-FLAG_SEPARATOR = "; "
 NETWORK_TOTAL = ":network"
 """The column in which a network's total is handed over: no expression computes it."""
 
-_LOW, _HIGH = nw.col(":low"), nw.col(":high")
+_LOW, _HIGH, _TOTAL = nw.col(":low"), nw.col(":high"), nw.col(":total")
+_Program = tuple[list[Step], list[nw.Expr]]
 
 
 def outputs(model: Model) -> list[str]:
@@ -26,73 +28,130 @@ def outputs(model: Model) -> list[str]:
     return ["value", *span, *["risk"] * bool(model.risk), *["group"] * bool(model.groups), "flags"]
 
 
-def evaluate(model: Model, patients: Frame, wanted: list[str]) -> Frame:
-    """The `wanted` results for checked patients: any of `outputs`, `total`, and `outside` (the population)."""
-    plan = plan_of(model)
-    present = patients.collect_schema().names()
-    blanks = [nw.lit(None, _dtype(v)).alias(name) for name, v in model.variables.items() if name not in present]
-    frame = patients.with_columns(blanks)
+def evaluate(
+    model: Model, patients: Frame, wanted: Sequence[str], keep: Sequence[str] = (), cautions: tuple[Rule, ...] = ()
+) -> Frame:
+    """The columns to `keep`, then the `wanted` results: any of `outputs`, `total`, and `outside` (the population).
 
-    spans = [(nw.col(NETWORK_TOTAL),) * 2] if model.network else map(_add_up, plan.branches)
-    lows, highs = zip(*spans, strict=True)
-    scored = ~_withheld(plan, "everything")
-    frame = frame.with_columns(
-        nw.when(scored).then(nw.min_horizontal(lows).round(DECIMALS)).alias(":low"),
-        nw.when(scored).then(nw.max_horizontal(highs).round(DECIMALS)).alias(":high"),
-    )
-    total = nw.when(~_withheld(plan, "value")).then(_LOW)
-    results = {
-        "total": total,
-        "outside": _withheld(plan, "trust") & ~total.is_null(),
-        "value": _to_value(plan, total),
-        "min": _to_value(plan, _LOW),
-        "max": _to_value(plan, _HIGH),
-        "flags": _flags(model, plan, present, uncovered=scored & _LOW.is_null()),
-    }
+    Patients are checked, with each variable in its `column_of`. `cautions` add flags to the model's own.
+    """
+    faults = frozenset(patients.columns).intersection(fault_column(column_of(name)) for name in model.variables)
+    programs, key = _programs(model), (faults, tuple(wanted), cautions)
+    if key not in programs:
+        programs[key] = _program(model, *key)
+    steps, results = programs[key]
+    return run(with_blanks(model, patients), steps).select(*keep, *results)
+
+
+def with_blanks(model: Model, patients: Frame) -> Frame:
+    present = patients.columns
+    return run(patients, [[_blank(v) for name, v in model.variables.items() if column_of(name) not in present]])
+
+
+def from_total(model: Model, total: nw.Expr) -> dict[str, nw.Expr]:
+    """The `value`, and the `risk` if the model gives one."""
+    plan = plan_of(model)
+    results = {"value": _to_value(plan, total)}
     if plan.risk:
         ramps = (slope * (total.clip(*span) if math.isfinite(span[0]) else total) for slope, span in plan.risk.ramps)
         results["risk"] = _logistic(reduce(add, ramps) + plan.risk.base)
-    if plan.group_names:
-        results["group"] = _group(plan, results["min"], results["max"])
-    return frame.select(results[name].alias(name) for name in wanted)
+    return results
 
 
-def _dtype(variable: Variable) -> nw.dtypes.DType:
-    return {"number": nw.Float64(), "yes_no": nw.Boolean()}.get(variable.kind, nw.String())
+def position_among(column: nw.Expr, levels: Sequence[float | str]) -> nw.Expr:
+    """Counted from 1, and null for anything else."""
+    return nw.coalesce(nw.when(column == level).then(nw.lit(at, nw.Int16())) for at, level in enumerate(levels, 1))
 
 
-def _add_up(branch: Branch) -> tuple[nw.Expr, nw.Expr]:
-    """The least and the greatest total. Both are null where the branch is ruled out."""
-    spans = [_span(factor) for factor in branch.factors]
-    for slope in branch.slopes:
-        points = nw.col(slope.name) * slope.per_unit
-        spans.append((points.fill_null(slope.span[0]), points.fill_null(slope.span[1])))
-    low, high = (reduce(add, ends, nw.lit(float(branch.constant))) for ends in zip(*spans, strict=True))
-    return low, high
+@compiled
+def _programs(model: Model) -> dict[object, _Program]:
+    return {}
 
 
-def _span(factor: Factor) -> tuple[nw.Expr, nw.Expr]:
-    index = nw.lit(0, nw.Int32())
+def _program(model: Model, faults: frozenset[str], wanted: tuple[str, ...], cautions: tuple[Rule, ...]) -> _Program:
+    plan = plan_of(model)
+    results = {
+        "total": _TOTAL,
+        "outside": _withheld(plan, "trust") & ~_TOTAL.is_null(),
+        **from_total(model, _TOTAL),
+        "min": _to_value(plan, _LOW),
+        "max": _to_value(plan, _HIGH),
+    }
+    settled: list[nw.Expr] = [nw.when(~_withheld(plan, "value")).then(_LOW).alias(":total")]
+    texts: list[Lookup] = []
+    if "group" in wanted:
+        settled.append(_group(plan, results["min"], results["max"]).alias(":group"))
+        texts.append(Lookup(":group:text", ":group", [None, *plan.group_names], str))
+        results["group"] = nw.col(":group:text")
+    if "flags" in wanted:
+        numbers, lookups, results["flags"] = joined(list(_flags(model, faults, cautions)))
+        settled += numbers
+        texts += lookups
+    return [*_totals(model), settled, texts], [results[name].alias(name) for name in wanted]
+
+
+def _blank(variable: Variable) -> nw.Expr:
+    dtype = {"number": nw.Float64(), "yes_no": nw.Boolean()}.get(variable.kind, nw.String())
+    return nw.lit(None, dtype).alias(column_of(variable.name))
+
+
+def _totals(model: Model) -> list[Step]:
+    """Steps to the least and the greatest total."""
+    plan = plan_of(model)
+    factors = [factor for branch in plan.branches for factor in branch.factors]
+    names = {factor: f":factor{position}" for position, factor in enumerate(factors)}
+    ends = []
+    for end, (name, extreme) in enumerate([(":low", nw.min_horizontal), (":high", nw.max_horizontal)]):
+        sums = [nw.col(NETWORK_TOTAL)] if model.network else [_add_up(branch, names, end) for branch in plan.branches]
+        total = extreme(sums) if len(sums) > 1 else sums[0]
+        total = total if plan.whole else rounded(total, DECIMALS)
+        ends.append(nw.when(~_withheld(plan, "everything")).then(total).alias(name))
+    states = [_states(factor).alias(name) for factor, name in names.items()]
+    return [states, [lookup for factor, name in names.items() for lookup in _spans(factor, name)], ends]
+
+
+def _add_up(branch: Branch, names: dict[Factor, str], end: int) -> nw.Expr:
+    """The least (0) or the greatest (1) total. It is null where the branch is ruled out."""
+    points = [nw.col(f"{names[factor]}:{end}") for factor in branch.factors]
+    points += [(nw.col(column_of(s.name)) * s.per_unit).fill_null(s.span[end]) for s in branch.slopes]
+    return reduce(add, points, nw.lit(float(branch.constant)))
+
+
+@lru_cache(maxsize=256)
+def _spans(factor: Factor, name: str) -> list[Lookup]:
+    """The least and the most points, for each number that `_states` can give."""
+    possible = [-1]
     for axis in factor.axes:
-        index = index * len(axis.allowed) + _state(axis)
-    every_state = product(*(range(len(axis.allowed)) for axis in factor.axes))
-    spans = [factor.span(factor.possible(states)) for states in every_state]
-    low, high = (lookup(index, [span and float(span[end]) for span in spans], nw.Float64()) for end in (0, 1))
-    return low, high
+        possible = [axis.narrow(left, state) for left in possible for state in range(len(axis.allowed))]
+    spans = {left: factor.span(left) for left in set(possible)}
+    ends = ({left: span and float(span[end]) for left, span in spans.items()} for end in (0, 1))
+    return [Lookup(f"{name}:{end}", name, list(map(points.get, possible)), float) for end, points in enumerate(ends)]
+
+
+def _states(factor: Factor) -> nw.Expr:
+    number = _state(factor.axes[0]).cast(nw.Int32)
+    for axis in factor.axes[1:]:
+        number = number * len(axis.allowed) + _state(axis)
+    return number
 
 
 def _state(axis: Axis) -> nw.Expr:
-    column = nw.col(axis.name)
-    if axis.kind == "number":
-        return reduce(add, ((column >= start).cast(nw.Int16) for start in axis.starts)).fill_null(0)
+    column = nw.col(column_of(axis.name))
+    if axis.kind == "levels":
+        return position_among(column, axis.starts).fill_null(0)
     if axis.kind == "yes_no":
         return (column.cast(nw.Int16) + 1).fill_null(0)
-    states = {level: state for state, level in enumerate(axis.starts, 1)}
-    return column.replace_strict(states, default=0, return_dtype=nw.Int16)
+    if axis.name in gcs.NAMES:  # each whole number is a state
+        return (column.cast(nw.Int16) - (int(axis.starts[0]) - 1)).fill_null(0)
+    return _edges_reached(column, axis.starts).fill_null(0)
+
+
+def _edges_reached(number: nw.Expr, edges: Sequence[float | str]) -> nw.Expr:
+    return reduce(add, ((number >= edge).cast(nw.Int16) for edge in edges))
 
 
 def _applies(rule: Rule) -> nw.Expr:
-    column = nw.col(rule.name)
+    column = nw.col(column_of(rule.name))
     if rule.span:
         return column.is_between(*rule.span, closed="left").fill_null(False)
     if rule.levels:
@@ -101,7 +160,7 @@ def _applies(rule: Rule) -> nw.Expr:
 
 
 def _withheld(plan: Plan, what: str) -> nw.Expr:
-    return reduce(or_, (_applies(rule) for rule in plan.rules if rule.withholds == what), nw.lit(False))
+    return reduce(or_, [_applies(rule) for rule in plan.rules if rule.withholds == what] or [nw.lit(False)])
 
 
 def _logistic(log_odds: nw.Expr) -> nw.Expr:
@@ -113,20 +172,17 @@ def _to_value(plan: Plan, total: nw.Expr) -> nw.Expr:
 
 
 def _group(plan: Plan, low: nw.Expr, high: nw.Expr) -> nw.Expr:
-    first, last = (
-        reduce(add, ((end >= edge).cast(nw.Int16) for edge in (-math.inf, *plan.group_edges))) for end in (low, high)
-    )
-    settled = nw.when((first == last) & ~_withheld(plan, "group")).then(first)
-    return lookup(settled, [None, *plan.group_names], nw.String())
+    """Counted from 1, and 0 if the range lies in no one group."""
+    first, last = (_edges_reached(end, (-math.inf, *plan.group_edges)) for end in (low, high))
+    return nw.when((first == last) & ~_withheld(plan, "group")).then(first).otherwise(0)
 
 
-def _flags(model: Model, plan: Plan, present: list[str], uncovered: nw.Expr) -> nw.Expr:
-    flags = [
-        lookup(nw.col(fault_column(name)), [None, *(f"{name} {fault.words}" for fault in Fault)], nw.String())
-        for name in model.variables
-        if fault_column(name) in present
-    ]
-    flags += [nw.when(_applies(rule)).then(nw.lit(rule.flag)) for rule in plan.rules]
-    flags += map(nw.lit, plan.standing_flags)
-    flags.append(nw.when(uncovered).then(nw.lit(plan.uncovered_flag)))
-    return nw.concat_str(flags, separator=FLAG_SEPARATOR, ignore_nulls=True)
+def _flags(model: Model, faults: frozenset[str], cautions: tuple[Rule, ...]) -> Iterator[Flag]:
+    plan = plan_of(model)
+    for name in model.variables:
+        if (column := fault_column(column_of(name))) in faults:
+            yield Flag(nw.col(column).fill_null(0).cast(nw.Int16), [None, *(f"{name} {f.words}" for f in Fault)])
+    yield from (Flag.where(_applies(rule), rule.flag) for rule in plan.rules)
+    yield from (Flag(nw.lit(0, nw.Int16()), [flag]) for flag in plan.standing_flags)
+    yield Flag.where(_LOW.is_null() & ~_withheld(plan, "everything"), plan.uncovered_flag)
+    yield from (Flag.where(_applies(rule), rule.flag) for rule in cautions)

@@ -86,7 +86,8 @@ class Variable:
         return f"a {'whole ' * self.whole}number{limits} {self.unit}".strip() + hint
 
     @cached_property
-    def _words(self) -> dict[str, Value | None]:
+    def words(self) -> dict[str, Value | None]:
+        """Each word that it can hold, folded, with its meaning."""
         blanks = dict.fromkeys([*BLANKS, *self.untestable, *_MORE_BLANKS.get(self.kind, ())])
         levels = YES_NO if self.kind == "yes_no" else {fold(level): level for level in self.choices}
         others = {fold(word): level and levels[fold(level)] for word, level in self.spellings.items()}
@@ -95,12 +96,12 @@ class Variable:
     def parse(self, text: str, bare_factor: float = 1) -> Value | None:
         """The value that `text` stands for, None if it says "not known", or else a ValueError."""
         word = fold(text)
-        if word in self._words:
-            return self._words[word]
+        if word in self.words:
+            return self.words[word]
         if self.kind == "text":
             return text.strip()
-        if word.removesuffix(".") in self._words:
-            return self._words[word[:-1]]
+        if word.removesuffix(".") in self.words:
+            return self.words[word[:-1]]
         if (bound := self.bound(text)) is not None:
             return bound
         if self.clock and (match := _CLOCK.fullmatch(word)):

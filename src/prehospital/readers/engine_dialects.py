@@ -1,0 +1,72 @@
+"""The few things that Narwhals cannot say to both DuckDB and Spark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+
+from prehospital.variables.steps import LazyFrame
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A yes or no about a whole column, to stand beside every row."""
+
+    name: str
+    passed: nw.Expr
+    reason: str
+    """What a no means."""
+    fatal: bool
+    """Whether a no makes the query fail."""
+
+
+def summary(cells: LazyFrame, verdicts: Sequence[Verdict]) -> LazyFrame:
+    return cells.select(verdict.passed.alias(verdict.name) for verdict in verdicts)
+
+
+class DuckDB:
+    name = "The DuckDB relation"
+    joined_words = r"\1 \2"
+    """In a regular expression's replacement: its two groups, with a space between."""
+
+    @staticmethod
+    def renamed(native: Any, names: Sequence[str]) -> Any:
+        from duckdb import SQLExpression
+
+        return native.select(*(SQLExpression(f"#{position}").alias(name) for position, name in enumerate(names, 1)))
+
+    @staticmethod
+    def with_verdicts(frame: LazyFrame, verdicts: Sequence[Verdict], cells: LazyFrame) -> LazyFrame:
+        """A join to the one row that the bare `cells` give. It can shuffle the rows, so they are put back in order."""
+        from duckdb import CaseExpression, ColumnExpression, ConstantExpression, FunctionExpression
+
+        def enforced(verdict: Verdict) -> Any:
+            failed = FunctionExpression("error", ConstantExpression(verdict.reason)) if verdict.fatal else False
+            return CaseExpression(ColumnExpression(verdict.name), True).otherwise(failed).alias(verdict.name)
+
+        found = summary(cells, verdicts).to_native().select(*map(enforced, verdicts)).set_alias("verdicts")
+        numbered = frame.to_native().select('*, row_number() OVER () AS ":row"').set_alias("rows")
+        return nw.from_native(numbered.cross(found).order('":row"'))  # type: ignore[no-any-return]
+
+
+class Spark:
+    name = "The Spark DataFrame"
+    joined_words = "$1 $2"
+
+    @staticmethod
+    def renamed(native: Any, names: Sequence[str]) -> Any:
+        return native.toDF(*names)
+
+    @staticmethod
+    def with_verdicts(frame: LazyFrame, verdicts: Sequence[Verdict], cells: LazyFrame) -> LazyFrame:
+        """A subquery on the bare `cells`. A window would send every row to one machine, and a join drop their order."""
+        from pyspark.sql import functions
+
+        def enforced(verdict: Verdict) -> Any:
+            failed = functions.raise_error(verdict.reason) if verdict.fatal else False
+            return functions.when(functions.col(verdict.name), True).otherwise(failed).alias(verdict.name)
+
+        found = summary(cells, verdicts).to_native()
+        judged = frame.to_native().withColumn(":all", found.select(functions.struct(*map(enforced, verdicts))).scalar())
+        return nw.from_native(judged.select(*frame.columns, "`:all`.*"))  # type: ignore[no-any-return]
