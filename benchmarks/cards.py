@@ -1,33 +1,28 @@
-"""The card learners on real patients, beside FasterRisk: python benchmarks/cards.py FOLDER [FOLDS]
+"""The card learners on real patients, beside FasterRisk.
 
-FOLDER holds crash2.csv, gusto.csv and ist.csv, each with complete predictors and the outcome `y`. Fold k tests the
-rows whose position modulo 5 is k. A card has at most 5 variables and 20 rows. FasterRisk takes up to an hour over
-all five folds. Given fewer, it is timed on those, and its five-fold AUROC is the recorded one.
+Each file has complete predictors and the outcome `y`. Fold k tests the rows whose position modulo 5 is k. A card has
+at most 5 variables and 20 rows. FasterRisk takes up to an hour over all five folds. Given fewer, it is timed on those,
+and its five-fold AUROC is the recorded one.
 """
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
 import polars as pl
-from measure import Line, accuracy, python_peer, show, speed, timed
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
 import prehospital
+from benchmarks.bench import Bench
+from benchmarks.measure import fresh, python_peer, timed
+from benchmarks.tables import Line, accuracy, faster, targets
 from prehospital.estimators import AutoScoreClassifier, GamCardClassifier, JointCardClassifier
-from prehospital.notices import Listener, listening
 
 FASTERRISK = {"crash2": 0.8287, "gusto": 0.8091, "ist": 0.7876}
 """Recorded from FasterRisk 0.1.10 over all five folds."""
 R_AUTOSCORE = {"crash2": 0.8125, "gusto": 0.7784, "ist": 0.7748}
 """Recorded from AutoScore 1.1.0 with its defaults over all five folds, with up to 25 rows. It is not run here."""
-
-
-class Quiet(Listener):
-    def notice(self, text: str) -> None:
-        pass
 
 
 def ours(learner: BaseEstimator, file: Path) -> tuple[float, float]:
@@ -41,21 +36,21 @@ def ours(learner: BaseEstimator, file: Path) -> tuple[float, float]:
     return fmean(areas), fmean(times)
 
 
-def run(folder: Path, folds: int) -> Iterator[Line]:
+def lines(folder: Path, folds: int) -> Iterator[Line]:
     pairs = []
     for name, recorded in R_AUTOSCORE.items():
         file = folder / f"{name}.csv"
         theirs = [python_peer("cards.py", file, fold, needs="cards") for fold in range(folds)]
-        area, seconds = ours(JointCardClassifier(), file)
+        area, seconds = fresh(ours, JointCardClassifier(), file).result
         pairs.append((area, fmean(fold["auroc"] for fold in theirs) if folds == 5 else FASTERRISK[name]))
         yield accuracy(f"`joint` on {name}", area, "FasterRisk", pairs[-1][1], 0)
-        yield speed("One fit", seconds, "FasterRisk", fmean(fold["seconds"] for fold in theirs), 20)
+        yield faster("One fit", seconds, "FasterRisk", fmean(fold["seconds"] for fold in theirs), 20)
         for method, learner in (("autoscore", AutoScoreClassifier()), ("gam", GamCardClassifier())):
-            yield accuracy(f"`{method}` on {name}", ours(learner, file)[0], "R AutoScore", recorded, -0.005)
+            area, _ = fresh(ours, learner, file).result
+            yield accuracy(f"`{method}` on {name}", area, "R AutoScore", recorded, -0.005)
     area, their_area = map(fmean, zip(*pairs, strict=True))
     yield accuracy("`joint` on average", area, "FasterRisk", their_area, 0.002)
 
 
-if __name__ == "__main__":
-    with listening(Quiet()):
-        show(list(run(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5)))
+def section(bench: Bench) -> Iterator[str]:
+    yield targets({"Cards": lambda: lines(bench.cards, bench.folds)})

@@ -4,22 +4,26 @@ import json
 import shutil
 import socket
 import tempfile
+from collections.abc import Iterator
 from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 from threading import Thread
 
 from fastapi import FastAPI
-from measure import Line, show, timed
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.bench import Bench
+from benchmarks.calls import PATIENT
+from benchmarks.measure import fresh, timed
+from benchmarks.tables import Line, targets, within
 from prehospital.api.routes import create_app
 from prehospital.api.server import quiet_server
 from prehospital.field.selection import scene_models
 from prehospital.field.site import write_site
 
 PATH = "/v1/models/capso/score"
-PATIENT = b'{"age": 80, "follows_commands": false, "sbp": 85, "pulse": 125, "spo2": 85}'
+BODY = json.dumps(PATIENT).encode()
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 WATCH = """
     window.longest = 0;
@@ -103,10 +107,10 @@ def connect(app: FastAPI) -> HTTPConnection:
 
 
 def seconds(connection: HTTPConnection) -> float:
-    return timed(lambda: (connection.request("POST", PATH, PATIENT), connection.getresponse().read()))[0]
+    return timed(lambda: (connection.request("POST", PATH, BODY), connection.getresponse().read()))[0]
 
 
-def run() -> list[Line]:
+def api() -> list[Line]:
     bare = FastAPI()
 
     @bare.post(PATH)
@@ -115,9 +119,8 @@ def run() -> list[Line]:
 
     connections = connect(create_app()), connect(bare)
     ours, empty = map(median, zip(*([*map(seconds, connections)] for _ in range(1000)), strict=True))
-    cells = f"{ours * 1e6:.0f} µs", f"empty route, {empty * 1e6:.0f} µs", f"{ours / empty:.2f} of its time"
-    return [Line("One patient through the API", *cells, "at most 1.5 of its time", ours <= 1.5 * empty)]
+    return [within("One patient through the API", ours, "empty route", empty, 1.5)]
 
 
-if __name__ == "__main__":
-    show(run() + board())
+def section(_: Bench) -> Iterator[str]:
+    yield targets({"The API": lambda: fresh(api).result, "The board": lambda: fresh(board).result})

@@ -1,61 +1,67 @@
-"""Reading registry exports of simulated patients: python benchmarks/reading.py [FOLDER to keep the files in]"""
+"""Reading registry exports of simulated patients."""
 
 import runpy
-import sys
-import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
-from measure import Line, command, show, speed, timed
 
 import prehospital
-from prehospital.notices import Listener, listening
+from benchmarks.bench import Bench
+from benchmarks.inputs import made_once
+from benchmarks.measure import PRODUCT, fresh, process, timed
+from benchmarks.tables import Line, duration, growth, targets, under, within
 
 PATIENTS, REPORTS = 2_000_000, 10_000
 EXPORTS = runpy.run_path(str(Path(__file__).parents[1] / "tests/readers/simulated_exports.py"))
 
 
-class Quiet(Listener):
-    def notice(self, text: str) -> None:
-        pass
-
-
-def write_files(folder: Path) -> None:
-    patients = EXPORTS["cohort"](PATIENTS)
-    EXPORTS["ntdb"](patients, folder / "PUF AY 2016")
-    for reports in (REPORTS, 10 * REPORTS):
-        EXPORTS["nemsis_xml"](patients.head(reports), folder / f"{reports}.xml")
-    (folder / "cut.csv").write_text(patients.write_csv()[:-20])
-
-
-def ntdb(folder: Path) -> Line:
+def read_both_ways(folder: Path) -> tuple[float, float]:
     """Ours joins, decodes and checks every variable. The best of three runs each."""
-    polars = min(timed(lambda: [pl.read_csv(file) for file in folder.iterdir()])[0] for _ in range(3))
-    ours = min(timed(lambda: prehospital.read(folder))[0] for _ in range(3))
-    return speed(f"Read NTDB tables, {PATIENTS:,} patients", ours, "Polars read_csv", polars, 0.5)
+    jobs = lambda: prehospital.read(folder), lambda: [pl.read_csv(file) for file in folder.iterdir()]
+    ours, polars = (min(timed(job)[0] for _ in range(3)) for job in jobs)
+    return ours, polars
 
 
-def xml(folder: Path) -> Line:
-    files = [folder / f"{reports}.xml" for reports in (REPORTS, 10 * REPORTS)]
-    (_, small), (seconds, large) = (command("score", file, "-m", "capso") for file in files)
+def refuse(file: Path) -> None:
+    try:
+        prehospital.read(file)
+    except prehospital.InputError:
+        return
+    raise AssertionError("The file was not refused.")
+
+
+def ntdb(bench: Bench) -> Iterator[Line]:
+    rows = bench.rows(PATIENTS)
+    folder = made_once(
+        bench.inputs / f"{rows} PUF AY 2016", lambda path: EXPORTS["ntdb"](EXPORTS["cohort"](rows), path)
+    )
+    ours, polars = fresh(read_both_ways, folder).result
+    yield within(f"Read NTDB tables, {rows:,} patients", ours, "Polars read_csv", polars, 2)
+
+
+def xml(bench: Bench) -> Iterator[Line]:
+    def export(rows: int) -> Path:
+        return made_once(
+            bench.inputs / f"{rows}.xml", lambda path: EXPORTS["nemsis_xml"](EXPORTS["cohort"](rows), path)
+        )
+
+    files = [export(times * bench.rows(REPORTS)) for times in (1, 10)]
+    small, large = (process(*PRODUCT, "score", file, "-m", "capso") for file in files)
     sizes = " to ".join(f"{file.stat().st_size / 1e6:,.0f}" for file in files)
-    ours = f"{small:,.0f} to {large:,.0f} MB, {seconds:.0f} s"
-    return Line(f"Score XML of {sizes} MB", ours, "", f"{large / small:.2f}x", "under 1.5x", large < 1.5 * small)
+    job = f"Peak memory to score XML of {sizes} MB, the larger in {duration(large.seconds)}"
+    yield growth(job, small.megabytes, large.megabytes, "MB", 1.5, "nearly flat")
 
 
-def short_last_row(file: Path) -> Line:
-    def refuse() -> None:
-        with suppress(prehospital.InputError):
-            prehospital.read(file)
+def short_last_row(bench: Bench) -> Iterator[Line]:
+    rows = bench.rows(PATIENTS)
+    file = made_once(
+        bench.inputs / f"{rows}-cut.csv", lambda path: path.write_text(EXPORTS["cohort"](rows).write_csv()[:-20])
+    )
+    yield under(f"Name a short last row in {rows:,}", fresh(refuse, file).seconds, 3)
 
-    seconds, _ = timed(refuse)
-    return Line(f"Name a short last row in {PATIENTS:,}", f"{seconds:.1f} s", "", "", "under 3 s", seconds < 3)
 
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, listening(Quiet()):
-        folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
-        if not (folder / "cut.csv").exists():
-            write_files(folder)
-        show([ntdb(folder / "PUF AY 2016"), xml(folder), short_last_row(folder / "cut.csv")])
+def section(bench: Bench) -> Iterator[str]:
+    yield targets(
+        {"NTDB": lambda: ntdb(bench), "XML": lambda: xml(bench), "A short row": lambda: short_last_row(bench)}
+    )

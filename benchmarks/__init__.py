@@ -1,0 +1,1 @@
+"""The product timed beside its peers: python -m benchmarks --help"""
