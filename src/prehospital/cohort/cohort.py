@@ -1,24 +1,79 @@
 """Patients with a known outcome."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 import polars as pl
 
+from prehospital.errors import InputError
+from prehospital.models import Model
+from prehospital.scoring.table import apply
 from prehospital.stats.arrays import Floats, Integers, Mask
+from prehospital.stats.tally import Tally, counts_of, tally
 from prehospital.variables import Variable
+
+Grouping = Mapping[str, Sequence[float]]
+"""The variables that tell cells apart: a number by these cuts, a date by its quarter, any other by its value."""
+
+
+class TooManyCells(InputError):
+    """These patients are too unlike one another to be counted in cells."""
+
+
+class Patients(Protocol):
+    """All that a study asks of its patients, whether they are in memory or in an engine."""
+
+    @property
+    def variables(self) -> Mapping[str, Variable]: ...
+
+    @property
+    def outcome(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def events(self) -> int: ...
+
+    @property
+    def census(self) -> "Cohort":
+        """Cells that keep apart the sites and the months."""
+
+    @property
+    def sample(self) -> "Cohort":
+        """A row a patient, for as many of them as may be held in memory."""
+
+    def cells(self, models: Sequence[Model], by: Grouping | None = None) -> "Cohort":
+        """Cells of patients who share their outcome, their groups and their total in every model."""
+
+    def cells_for_each(self, models: Sequence[Model], by: Grouping | None = None) -> Iterable["Cohort"]:
+        """The `cells` of each model by itself, which are far fewer."""
+
+    def tallies(self, names: Sequence[str]) -> Iterable[Tally]:
+        """The patients by each variable's `numbers`. Values too many to tell apart are given as one NaN."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
+    """Patients in memory. Each is a cell of their own, unless there are `counts`."""
+
     patients: pl.DataFrame
-    """A column of checked values for each of `variables`."""
+    """A column of checked values for each of `variables`. Cells have only those that they were grouped by."""
     event: Mask
     variables: Mapping[str, Variable]
     outcome: str
     draws: int = 1
     """Above 1, the rows are that many imputations of the same patients, one after another."""
+    counts: Integers | None = None
+    """How many patients each row stands for."""
+
+    @classmethod
+    def of(
+        cls, patients: pl.DataFrame, variables: Mapping[str, Variable], outcome: str, counts: Integers | None = None
+    ) -> Self:
+        return cls(patients, patients[outcome].to_numpy(), variables, outcome, counts=counts)
 
     def __len__(self) -> int:
         return len(self.event)
@@ -26,19 +81,58 @@ class Cohort:
     @property
     def size(self) -> int:
         """How many patients there are, however often each is drawn."""
-        return len(self) // self.draws
+        return (len(self) if self.counts is None else int(self.counts.sum())) // self.draws
 
     @property
     def events(self) -> int:
-        return int(self.event.sum()) // self.draws
+        return self.count(self.event) // self.draws
+
+    @property
+    def census(self) -> "Cohort":
+        return self
+
+    @property
+    def sample(self) -> "Cohort":
+        return self
+
+    def cells(self, models: Sequence[Model], by: Grouping | None = None) -> "Cohort":
+        return self
+
+    def cells_for_each(self, models: Sequence[Model], by: Grouping | None = None) -> Iterable["Cohort"]:
+        return [self] * len(models)
+
+    def tallies(self, names: Sequence[str]) -> Iterable[Tally]:
+        return (self.tally(self.numbers(name)) for name in names)
+
+    def count(self, rows: Mask | Integers) -> int:
+        """The patients in these rows."""
+        if self.counts is not None:
+            return int(self.counts[rows].sum())
+        return int(rows.sum()) if rows.dtype == bool else len(rows)
+
+    def weighted(self, values: Floats) -> Floats:
+        """Each row's value, times its patients."""
+        return values if self.counts is None else values * self.counts
+
+    def tally(self, values: Floats, rows: Mask | Integers | None = None) -> Tally:
+        if rows is None:
+            return tally(values, self.event, self.counts)
+        return tally(values[rows], self.event[rows], counts_of(self.counts, rows))
+
+    def results(self, model: Model, wanted: list[str]) -> pl.DataFrame:
+        return apply(model, self.patients, wanted, rough=True)
+
+    def totals(self, model: Model) -> Floats:
+        return self.results(model, ["total"])["total"].to_numpy()
 
     def draw(self, number: int) -> "Cohort":
-        rows = slice(number * self.size, (number + 1) * self.size)
+        each = len(self) // self.draws
+        rows = slice(number * each, (number + 1) * each)
         return replace(self, patients=self.patients[rows], event=self.event[rows], draws=1)
 
     def take(self, rows: Mask | Integers) -> "Cohort":
         patients = self.patients.filter(rows) if rows.dtype == bool else self.patients[rows]
-        return replace(self, patients=patients, event=self.event[rows], draws=1)
+        return replace(self, patients=patients, event=self.event[rows], draws=1, counts=counts_of(self.counts, rows))
 
     def take_patients(self, rows: Integers) -> "Cohort":
         """Like `take`, for rows that hold every draw of the same patients."""

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import polars as pl
 
-from prehospital.stats.arrays import Mask
+from prehospital.stats.arrays import Integers, Mask
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,11 @@ class Step:
 class Flow:
     """Each patient is counted under the first rule that excludes them."""
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self, rows: int, counts: Integers | None = None) -> None:
+        """A row is one patient, or as many as its `counts`."""
+        self._counts = counts
         self.kept: Mask = np.ones(rows, dtype=bool)
-        self.steps = [Step("Records read", 0, rows)]
+        self.steps = [Step("Records read", 0, self._left())]
 
     @property
     def remaining(self) -> int:
@@ -33,7 +35,7 @@ class Flow:
     def exclude(self, reason: str, where: pl.Series, for_missing_value: bool = False) -> None:
         """As in SQL, a patient for whom the rule cannot be decided is kept."""
         self.kept &= ~where.fill_null(False).to_numpy()
-        left = int(self.kept.sum())
+        left = self._left()
         self.steps.append(Step(reason, self.remaining - left, left, for_missing_value=for_missing_value))
 
     def skip(self, reason: str, why: str) -> None:
@@ -41,3 +43,6 @@ class Flow:
 
     def table(self) -> pl.DataFrame:
         return pl.DataFrame([asdict(step) for step in self.steps])
+
+    def _left(self) -> int:
+        return int(self.kept.sum() if self._counts is None else self._counts[self.kept].sum())

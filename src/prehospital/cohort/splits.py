@@ -1,6 +1,7 @@
 """Which patients train a model, which tune it, and which test it."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -58,10 +59,14 @@ def split_cohort(cohort: Cohort, split: Split, seed: int) -> dict[str, Cohort]:
     if split.validation:
         validation[~test] = _draw(strata[~test], split.validation, random)
     rows = {"train": ~test & ~validation, "validation": validation, "test": test}
-    for name in ("train", "test"):
-        if not rows[name].any():
-            raise InputError(f"The {split.method} split of {len(cohort):,} patients leaves none to {name} on.")
+    require_both_sets({name: int(mask.sum()) for name, mask in rows.items()}, split.method, len(cohort))
     return {name: cohort.take(mask) for name, mask in rows.items() if mask.any()}
+
+
+def require_both_sets(sizes: Mapping[str, int], method: str, patients: int) -> None:
+    for name in ("train", "test"):
+        if not sizes[name]:
+            raise InputError(f"The {method} split of {patients:,} patients leaves none to {name} on.")
 
 
 def site_numbers(cohort: Cohort) -> Integers:

@@ -44,6 +44,7 @@ def learn_autoscore(settings: AutoScore, material: Material) -> Learned:
     require_events(training.events, training.size)
     notes: list[str] = []
     bandings, tables = _choose(settings, material, notes)
+    training = material.in_bands(bandings)
     fit = pool_over_draws(fit_within(bandings, training, settings.max_rows, notes), training)
     points = hundred_points(fit.log_odds)
     pooled = card_model(settings.name, "AutoScore card", fit.cells.bandings, points, training)
@@ -80,6 +81,10 @@ def _by_community(pooled: Learned, fit: BandFit, settings: AutoScore, material: 
         pooled.notes.append("There are not two communities to weigh, so the card is that of all patients together.")
         return pooled
     name, bandings = settings.name, fit.cells.bandings
+    title = "Community-weighted AutoScore card"
+    weighted = card_model(name, title, bandings, weighted_points(communities), material.training)
+    if material.brief:
+        return Learned(weighted)
     own_cards = [
         card_model(
             f"{name}_{number}_{re.sub('[^A-Za-z0-9]+', '_', community.name)}"[:64].rstrip("_"),
@@ -89,9 +94,7 @@ def _by_community(pooled: Learned, fit: BandFit, settings: AutoScore, material: 
     ]  # fmt: skip
     return replace(
         pooled,
-        model=card_model(
-            name, "Community-weighted AutoScore card", bandings, weighted_points(communities), material.training
-        ),
+        model=weighted,
         tables=pooled.tables | community_tables(communities) | {"leave_one_site_out": leave_one_out(communities)},
         companions=[pooled.model.changed(name=f"{name}_pooled", title=f"Pooled {pooled.model.title}")],
         by_products=own_cards,

@@ -96,10 +96,13 @@ def count_cells(bandings: Sequence[Banding], cohort: Cohort, risks: Floats | Non
     """Given each patient's risk, the cells hold expected events in place of the real ones."""
     bands = {str(at): banding.bands(cohort.numbers(banding.name)) for at, banding in enumerate(bandings)}
     exact = None if risks is None else (risks * 2**20).round() / 2**20  # these add up alike in any order
+    rows, sizes = {**bands, "event": cohort.event if exact is None else exact}, pl.len()
+    if cohort.counts is not None:
+        rows, sizes = rows | {"event": rows["event"] * cohort.counts, "len": cohort.counts}, pl.col("len").sum()
     counted = (
-        pl.LazyFrame({**bands, "event": cohort.event if exact is None else exact})
+        pl.LazyFrame(rows)
         .group_by(list(bands))
-        .agg(pl.col("event").sum() / cohort.draws, pl.len() / cohort.draws)
+        .agg(pl.col("event").sum() / cohort.draws, sizes / cohort.draws)
         .filter(pl.all_horizontal(pl.col(list(bands)) != NO_BAND))
         .sort(list(bands))
         .collect()

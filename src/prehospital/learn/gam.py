@@ -50,6 +50,9 @@ def learn_gam(settings: Gam, material: Material) -> Learned:
     for step in (settings.step / 2**halvings for halvings in range(4)):
         attempt = [f"No effect reached {settings.step:g} log-odds, so a point is {step:g}."] * (step < settings.step)
         if fit := _fit_card(curves, step, settings, training, attempt):
+            if material.sampled_from:
+                training = material.in_bands(fit.cells.bandings)
+                fit = fit_within(fit.cells.bandings, training, settings.max_rows, attempt)
             points = _points(fit, step)
             model = card_model(settings.name, "Additive-model card", fit.cells.bandings, points, training)
             tables = {"coefficients": coefficient_table(fit, points), "curves": _curve_table(curves, fit)}

@@ -7,9 +7,10 @@ from typing import Any, Literal, Self
 import polars as pl
 from pydantic import Field
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.cohort.settings import Settings
 from prehospital.errors import InputError
+from prehospital.learn.banding import Banding
 from prehospital.models import Model
 from prehospital.models.card import outcome_label
 from prehospital.models.format import NAME_PATTERN, Departure, Input, Population
@@ -79,6 +80,22 @@ class Material:
     """The same patients as they were recorded."""
     tuning: Cohort | None
     seed: int
+    sampled_from: Patients | None = None
+    """All the training patients, if they are in an engine. The rest are then samples, fit only to search."""
+    brief: bool = False
+    """Whether only the model is wanted, without its working or variants."""
+
+    @classmethod
+    def of(cls, training: Patients, recorded: Patients, tuning: Patients | None, seed: int) -> Self:
+        in_engine = None if isinstance(training, Cohort) else training
+        return cls(training.sample, recorded.sample, tuning.sample if tuning else None, seed, in_engine)
+
+    def in_bands(self, bandings: Sequence[Banding]) -> Cohort:
+        """All the training patients, told apart at least by these bands, and children from adults."""
+        cuts = {banding.name: banding.cuts for banding in bandings}
+        if "age" in self.training.variables:
+            cuts["age"] = (*cuts.get("age", ()), ADULT)
+        return (self.sampled_from or self.training).cells([], cuts)
 
 
 @dataclass(frozen=True)
@@ -126,14 +143,16 @@ def _input(variable: Variable) -> str | Input:
 
 def _population(training: Cohort) -> Population:
     """A model that saw no children does not score them, and one that saw hardly any flags them."""
-    ages = training.patients.get_column("age", default=pl.Series(dtype=pl.Float64)).drop_nulls()
-    children = int((ages < ADULT).sum())
+    children = adults = 0
+    if "age" in training.patients:
+        ages = training.numbers("age")
+        children, adults = training.count(ages < ADULT), training.count(ages >= ADULT)
     few = Departure(input="age", below=ADULT, flag=f"age under {ADULT}: derived on hardly any children")
     return Population(
         description="Patients like those of the registry that it was derived on",
         setting=_setting(training),
-        min_age=ADULT if len(ages) and not children else None,
-        departures=(few,) * (0 < children < len(ages) / 100),
+        min_age=ADULT if adults and not children else None,
+        departures=(few,) * (0 < children < (children + adults) / 100),
     )
 
 

@@ -6,28 +6,26 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import logit
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Patients
 from prehospital.learn.learned import CannotLearn, require_events
 from prehospital.models import Model
 from prehospital.models.card import outcome_label, risk_by_total
 from prehospital.models.compiler import plan_of
 from prehospital.models.format import Group, Provenance, RiskCurve, RiskLine
-from prehospital.scoring.table import apply
 from prehospital.stats.calibration import CLIP
 from prehospital.stats.logistic import fit_logistic
 from prehospital.stats.monotone import fit_risk_curve, fit_risk_line
-from prehospital.stats.tally import tally
 
 REJECT_LINE_BELOW = 0.01
 GROUPS = ("low", "intermediate", "high")
 
 
-def recalibrate(model: Model, training: Cohort) -> Model:
+def recalibrate(model: Model, patients: Patients) -> Model:
     """The model with a new link from its total to the risk: a line, or a curve if the data reject the line."""
-    totals = apply(model, training.patients, ["total"], rough=True)["total"].to_numpy()
-    counts = tally(model.sign * totals, training.event)
-    events, patients = (round(count / training.draws) for count in (counts.n_events, counts.n))
-    require_events(events, patients)
+    training = patients.cells([model])
+    counts = training.tally(model.sign * training.totals(model))
+    events, scored = (round(count / training.draws) for count in (counts.n_events, counts.n))
+    require_events(events, scored)
     counts = replace(counts, events=counts.events / training.draws, others=counts.others / training.draws)  # type: ignore[arg-type]
     line, curve = fit_risk_line(counts), fit_risk_curve(counts)
     if line.slope < 0 and (model.provenance or model.evidence != "derived"):
@@ -40,14 +38,15 @@ def recalibrate(model: Model, training: Cohort) -> Model:
     if training.outcome != model.outcome:  # what was said of the old outcome no longer holds
         title = f"{model.title}, recalibrated for {outcome_label(training.outcome)}"
         changes |= {"title": title, "groups": (), "notes": (), "published_cutoffs": ()}
-    return model.changed(provenance=Provenance(method="recalibration", patients=patients, events=events), **changes)
+    return model.changed(provenance=Provenance(method="recalibration", patients=scored, events=events), **changes)
 
 
-def shrunk(card: Model, by: float, training: Cohort) -> Model:
+def shrunk(card: Model, by: float, patients: Patients) -> Model:
     """The card with its log-odds multiplied `by` a factor under 1, and moved so that the mean risk stays right."""
     link = plan_of(card).risk
     assert link
-    counts = tally(apply(card, training.patients, ["total"])["total"].to_numpy(), training.event)
+    training = patients.cells([card])
+    counts = training.tally(training.totals(card))
     offset = by * logit(np.clip([link.at(total) for total in counts.values], CLIP, 1 - CLIP))
     level = float(fit_logistic(np.ones((len(offset), 1)), counts.events, counts.sizes, offset=offset).coefficients[0])
     if isinstance(card.risk, RiskCurve):

@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.cohort.sites import form_communities
+from prehospital.cohort.engine import COUNT, EngineCohort, take_census
 from prehospital.cohort.splits import Split
 from prehospital.errors import InputError
 from prehospital.learn.methods import AnyDerivation
 from prehospital.models import Model
 from prehospital.readers import Registry
 from prehospital.readers.cells import with_blanks
+from prehospital.readers.engine_registry import EngineRegistry
 from prehospital.readers.mapping import fitting_headers
 from prehospital.stats.estimate import flatten
-from prehospital.study.eligibility import apply_exclusions, require_both_outcomes
+from prehospital.study.definition import Study
+from prehospital.study.eligibility import eligible
 from prehospital.study.predictors import on_arrival
 from prehospital.study.results import Results
 from prehospital.study.support import (
@@ -32,7 +34,7 @@ _DESCRIBED = ("age", "sex", "site", "date", "arrest", "mechanism")
 
 @dataclass(frozen=True)
 class Assembly:
-    cohort: Cohort
+    cohort: Cohort | EngineCohort
     split: Split
     comparators: list[Model]
     derivations: list[AnyDerivation]
@@ -65,11 +67,7 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
     split = possible_split(study, registry, results)
     if named is not None:  # before a column in a coding of its own can be taken as it is
         comparators = supported_models(named, registry, outcome, results)
-    left_out: dict[str, str] = {}
-    learns_freely = any(not derivation.candidates for derivation in study.derive)
-    unnamed = list(on_arrival(registry, outcome, left_out)) if learns_freely else []
-    for header, why in left_out.items():
-        results.leave_out(header, "column", why)
+    unnamed = _default_candidates(registry, outcome, results)
     derivations, predictors = supported_derivations(registry, outcome, results)
     if named is None:
         comparators = supported_models(named, registry, outcome, results)
@@ -78,36 +76,54 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
 
     needed = [outcome, *unnamed, *predictors, *(VARIABLES[name] for name in split.needs)]
     needed += [model.variables[name] for model in comparators for name in model.needs]
+    patients, variables, blank = _read(registry, needed, comparators, study)
+    cohort: Cohort | EngineCohort
+    if isinstance(registry, EngineRegistry):
+        frame = registry.lazily(variables.values(), blank)
+        cells = take_census(frame, variables, outcome.name)
+        census = eligible(cells, variables, split, registry, results, cells[COUNT].to_numpy())
+        cohort = EngineCohort.with_known_outcome(frame, census)
+    else:
+        cohort = eligible(patients, variables, split, registry, results)
+    _say_how_it_was_read(registry, needed, results)
+    names = list(dict.fromkeys(variable.name for variable in unnamed))
+    return Assembly(cohort, with_enough_years(split, cohort.census, results), comparators, derivations, names)
+
+
+def _default_candidates(registry: Registry, outcome: Variable, results: Results) -> list[Variable]:
+    if all(derivation.candidates for derivation in results.study.derive):
+        return []
+    left_out: dict[str, str] = {}
+    candidates = list(on_arrival(registry, outcome, left_out))
+    for header, why in left_out.items():
+        results.leave_out(header, "column", why)
+    return candidates
+
+
+def _read(
+    registry: Registry, needed: Sequence[Variable], comparators: Sequence[Model], study: Study
+) -> tuple[pl.DataFrame, dict[str, Variable], list[str]]:
+    """The checked values of all that the run can use, their variables, and the names of those with no column."""
     context = [variable for model in comparators for variable in model.variables.values()]
     if study.imputation.method == "paper":
         columns = [name for name in study.imputation.hospital_columns if name in VARIABLES or name in registry.headers]
         context += [VARIABLES.get(name) or replace(registry.variable(name), role="hospital") for name in columns]
-    variables = _by_name([*needed, *context, *(VARIABLES[name] for name in _DESCRIBED)])
-    chosen = [name for name, header in study.data.columns.items() if header and name in variables]
-    patients = registry.patients(variables.values(), [*(variable.name for variable in needed), *chosen])
-    patients = with_blanks(patients, (model.variables[name] for model in comparators for name in model.input_names))
-    flow = apply_exclusions(study, registry, patients, outcome, split)
-    communities = [form_communities(patients["site"], study.sites, flow, results.notes)] if "site" in patients else []
-    registry.finish()
+    wanted = _by_name([*needed, *context, *(VARIABLES[name] for name in _DESCRIBED)])
+    chosen = [name for name, header in study.data.columns.items() if header and name in wanted]
+    read = registry.patients(wanted.values(), [*(variable.name for variable in needed), *chosen])
+    patients = with_blanks(read, (model.variables[name] for model in comparators for name in model.input_names))
+    variables = {n: wanted.get(n) or VARIABLES[n] for n in patients.columns if ":" not in n or n in wanted}
+    return patients.select(pl.selectors.by_name(variables)), variables, [name for name in variables if name not in read]
+
+
+def _say_how_it_was_read(registry: Registry, needed: Sequence[Variable], results: Results) -> None:
     commands = VARIABLES["follows_commands"]
     if commands in needed and not registry.has_in_full(commands):
         results.notes.append(
             "The file has no GCS motor score, so follows_commands is unknown at totals of 8 to 14. Models that need it"
             " are judged without those harder patients, which flatters them: go by the paired differences."
         )
-    results.add("flow", flow.table())
     results.add("columns", [flatten(report) for report in registry.reports.values()])
-
-    present = {
-        name: variables.get(name) or VARIABLES[name]
-        for name in patients.columns
-        if ":" not in name or name in variables
-    }
-    patients = patients.select(pl.selectors.by_name(present), *communities).filter(flow.kept)
-    cohort = Cohort(patients, patients[outcome.name].to_numpy(), present, outcome.name)
-    require_both_outcomes(cohort, registry, flow)
-    names = list(dict.fromkeys(variable.name for variable in unnamed))
-    return Assembly(cohort, with_enough_years(split, cohort, results), comparators, derivations, names)
 
 
 def _by_name(variables: Iterable[Variable]) -> dict[str, Variable]:

@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-import polars as pl
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Patients
 from prehospital.stats.differences import chi_square, mann_whitney
-from prehospital.stats.tally import Tally, tally
+from prehospital.stats.tally import Tally
 from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
 from prehospital.variables import VARIABLES, Variable
 
 
-def describe_sets(sets: Mapping[str, Cohort]) -> list[Row]:
+def describe_sets(sets: Mapping[str, Patients]) -> list[Row]:
     rows = []
-    for name, cohort in sets.items():
-        row: Row = {"set": name, "n": len(cohort), "events": cohort.events}
+    for name, cohort in ((name, patients.census) for name, patients in sets.items()):
+        row: Row = {"set": name, "n": cohort.size, "events": cohort.events}
         if "date" in cohort.variables and (months := cohort.patients["date"].drop_nulls()).len():
             row |= {"first_month": f"{months.min():%Y-%m}", "last_month": f"{months.max():%Y-%m}"}  # type: ignore[str-bytes-safe]
         if "site" in cohort.variables:
@@ -24,23 +23,27 @@ def describe_sets(sets: Mapping[str, Cohort]) -> list[Row]:
     return rows
 
 
-def baseline(cohort: Cohort, results: Results) -> pl.DataFrame:
+def add_baseline(table: str, set_name: str, cohort: Patients, results: Results) -> None:
     """For all patients, and those with and without the event. `n` is the denominator: those with a value."""
     order = {name: position for position, name in enumerate(VARIABLES)}
     variables = sorted(cohort.variables.values(), key=lambda variable: order.get(variable.name, len(order)))
     unfit = {row["name"] for row in results.rows("left_out", kind="column")} - set(VARIABLES)  # identifiers among them
     described = [v for v in variables if v.is_measure and v.name not in {cohort.outcome, *unfit}]
-    return pl.DataFrame([row for v in described for row in _describe(v, cohort)], infer_schema_length=None)
+    rows: list[Row] = []
+    for variable, counts in zip(described, cohort.tallies([v.name for v in described]), strict=True):
+        rows += _describe(variable, counts, cohort.size, cohort.events)
+        if np.isnan(counts.values).any():
+            results.leave_out(f"the summary of {variable.name}", "results", "it has too many distinct values to count")
+    results.add(table, rows, set=set_name)
 
 
-def _describe(variable: Variable, cohort: Cohort) -> Iterator[Row]:
-    counts = tally(cohort.numbers(variable.name), cohort.event)
-    numeric = variable.kind == "number"
+def _describe(variable: Variable, counts: Tally, size: int, events: int) -> Iterator[Row]:
+    numeric, told_apart = variable.kind == "number", not np.isnan(counts.values).any()
     p = mann_whitney(counts) if numeric else chi_square(np.array([counts.events, counts.others]))
     groups = {
-        "all": (counts.sizes, len(cohort)),
-        "event": (counts.events, cohort.events),
-        "no_event": (counts.others, len(cohort) - cohort.events),
+        "all": (counts.sizes, size),
+        "event": (counts.events, events),
+        "no_event": (counts.others, size - events),
     }
     for group, (sizes, patients) in groups.items():
         known = int(sizes.sum())
@@ -51,7 +54,9 @@ def _describe(variable: Variable, cohort: Cohort) -> Iterator[Row]:
             "n": known,
             "missing": patients - known,
         }
-        if numeric or known < FEWEST_DESCRIBED:
+        if not told_apart:
+            yield row | {"p": None}
+        elif numeric or known < FEWEST_DESCRIBED:
             yield row | (_summarise(counts, sizes) if known >= FEWEST_DESCRIBED else {}) | {"p": p}
         else:
             for level, count in zip(counts.values, sizes.tolist(), strict=True):

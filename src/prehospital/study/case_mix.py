@@ -1,6 +1,6 @@
 """The risk model by which sites are compared. By default it knows nothing of the care that they gave."""
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Patients
 from prehospital.errors import InputError, suggest
 from prehospital.learn.learned import CannotLearn
 from prehospital.learn.recalibration import recalibrate
@@ -13,7 +13,7 @@ def treatments_in(model: Model) -> list[str]:
     return [name for name in model.input_names if name in VARIABLES and VARIABLES[name].role == "treatment"]
 
 
-def case_mix_model(training: Cohort, results: Results) -> Model | None:
+def case_mix_model(training: Patients, results: Results) -> Model | None:
     """The chosen model, or else the best of those that score nearly as many patients as any.
 
     A score without a risk, which is given one here, is taken only if it is chosen or there is no other.
@@ -30,7 +30,7 @@ def case_mix_model(training: Cohort, results: Results) -> Model | None:
         rows = [row for row in rows if results.tested[row["model"]].has_risk] or rows
         wide = [row for row in rows if row["n"] >= 0.9 * max(other["n"] for other in rows)]
         names = [row["model"] for row in sorted(wide, key=lambda row: -row["auroc"])]
-    several = training.patients["site"].drop_nulls().n_unique() > 1
+    several = training.census.patients["site"].drop_nulls().n_unique() > 1
     if not names and several:
         results.notes.append("Sites were not compared: no model told the test patients apart.")
     for model in (results.tested[name] for name in names):

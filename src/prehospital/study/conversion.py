@@ -1,36 +1,36 @@
 """The conversion table: from a card's total to its risk, and to how a cut-off there performs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import expit
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.models import Model
 from prehospital.models.card import risk_by_total
 from prehospital.models.compiler import plan_of
-from prehospital.scoring.table import apply
 from prehospital.stats.arrays import Floats
 from prehospital.stats.cutoffs import at_cutoff
 from prehospital.stats.estimate import Estimate, flatten, wald
 from prehospital.stats.monotone import fit_risk_line
-from prehospital.stats.tally import Tally, tally
+from prehospital.stats.tally import Tally
 from prehospital.study.results import Row
 from prehospital.study.scores import Scored
 
 
-def conversion_rows(scored: Scored, training: Cohort, sets: Mapping[str, Cohort]) -> Iterator[Row]:
+def conversion_rows(scored: Scored, test: Cohort, training: Patients, validation: Patients | None) -> Iterator[Row]:
     """Risks come from the training patients, and the rest from the test patients."""
     model, risks = scored.model, risk_by_total(scored.model)
-    fitted = _totals(model, training)
-    balanced = _totals(model, sets.get("validation") or training)
+    cells = training.cells([model])
+    fitted = _totals(model, cells)
+    balanced = _totals(model, validation.cells([model])) if validation else fitted
     if not (risks and plan_of(model).whole and fitted.n_events and balanced.n_events and balanced.n_others):
         return
     totals = [total for total in risks if len(risks) <= 30 or (total % 10 == 0 and total > min(risks))]
     weight = balanced.n_others / balanced.n_events
     line = fit_risk_line(Tally(balanced.values, balanced.events * weight, balanced.others))  # type: ignore[arg-type]
-    tested = tally(scored.rank, sets["test"].event)
-    for total, risk in zip(totals, _with_intervals(model, fitted, np.array(totals), training.draws), strict=True):
+    tested = test.tally(scored.rank)
+    for total, risk in zip(totals, _with_intervals(model, fitted, np.array(totals), cells.draws), strict=True):
         found = at_cutoff(tested, model.sign * total)
         yield flatten(
             rule=">=" if model.sign > 0 else "<=", cutoff=total, risk=risk,
@@ -40,7 +40,7 @@ def conversion_rows(scored: Scored, training: Cohort, sets: Mapping[str, Cohort]
 
 
 def _totals(model: Model, cohort: Cohort) -> Tally:
-    return tally(apply(model, cohort.patients, ["total"])["total"].to_numpy(), cohort.event)
+    return cohort.tally(cohort.totals(model))
 
 
 def _with_intervals(model: Model, fitted: Tally, totals: Floats, draws: int) -> Iterator[Estimate]:

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 
-from prehospital.cohort.cohort import Cohort
+import numpy as np
+
+from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.cohort.imputation import Filled, Imputer
 from prehospital.study.definition import Study
 
 
 class Filling:
-    def __init__(self, study: Study, training: Cohort, inputs: Sequence[str]) -> None:
+    def __init__(self, study: Study, training: Patients, inputs: Sequence[str]) -> None:
         self._settings = settings = study.imputation
-        self._imputer = None
+        self.imputes, self.is_set_by_set = settings.method != "none", settings.method == "paper"
         self.training = training
         """The training patients with their blanks filled."""
-        if settings.method == "none":
+        if not self.imputes:
             return
-        paper = settings.method == "paper"
+        paper = self.is_set_by_set
         left_blank = {name for derivation in study.derive for name in derivation.left_blank}
         roles = {name: variable.role for name, variable in training.variables.items() if variable.is_measure}
         names = [
@@ -24,19 +26,28 @@ class Filling:
             if name not in left_blank and (role == "arrival" or name in inputs or (paper and role == "hospital"))
         ]
         later = [name for name in names if roles[name] == "hospital" and not paper]
-        self._imputer = Imputer(training, names, settings.rounds, study.seed, not_from=later)
+        self._imputer = Imputer(training.sample, names, settings.rounds, study.seed, not_from=later)
         self.training = self.to_learn_from(training)
-        self._chain = None if paper else self._imputer.learn(self.training)
+        self._chain = None if paper else self._imputer.learn(self.training.sample)
 
-    def to_learn_from(self, cohort: Cohort) -> Cohort:
-        if self._imputer is None:
-            return cohort
-        draws, with_outcome = self._settings.draws_for(len(cohort)), self._settings.method == "scene"
-        return self._imputer.from_own_data(cohort, draws, with_outcome).stacked()
+    def to_learn_from(self, patients: Patients) -> Patients:
+        if not self.imputes:
+            return patients
+        assert isinstance(patients, Cohort), "only a study file imputes, and it runs in memory"
+        draws, with_outcome = self._settings.draws_for(patients.size), self._settings.method == "scene"
+        return self._imputer.from_own_data(patients, draws, with_outcome).stacked()
 
     def to_judge_on(self, cohort: Cohort) -> Filled:
-        if self._imputer is None:
+        if not self.imputes:
             return Filled.as_recorded(cohort)
         if self._chain is None:
             return self._imputer.from_own_data(cohort, 1, with_outcome=False)
         return self._imputer.as_in_use(cohort, self._chain)
+
+
+def with_event(filled: Filled) -> Filled:
+    """Those of the patients who have the event."""
+    event = filled.recorded.event
+    kept = event[filled.rows]
+    rows = np.searchsorted(np.flatnonzero(event), filled.rows[kept])
+    return Filled(filled.recorded.take(event), rows, [draw.filter(kept) for draw in filled.draws])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Patients
 from prehospital.errors import InputError
 from prehospital.learn.candidates import seeded_sample
 from prehospital.learn.cards import CardSettings
@@ -22,7 +22,7 @@ from prehospital.study.tuning import gain_by_editing
 
 
 def with_predictors(
-    derivation: AnyDerivation, unnamed: Sequence[str], training: Cohort, results: Results
+    derivation: AnyDerivation, unnamed: Sequence[str], training: Patients, results: Results
 ) -> AnyDerivation:
     """A derivation that names no predictors takes those that the training patients allow.
 
@@ -33,7 +33,7 @@ def with_predictors(
         if derivation.required or not study.skip_unsupported or study.imputation.method != "none":
             return derivation
         missing = {
-            n: training.patients[n].null_count() / len(training)
+            n: training.sample.patients[n].null_count() / len(training.sample)
             for n in derivation.predictors
             if n not in derivation.left_blank
         }
@@ -43,7 +43,7 @@ def with_predictors(
             for n in sparse
         ]
         return derivation.model_copy(update={"predictors": tuple(n for n in derivation.predictors if n not in sparse)})
-    predictors, sample = [], seeded_sample(training, 100_000, results.study.seed)
+    predictors, sample = [], seeded_sample(training.sample, 100_000, results.study.seed)
     for name in unnamed:
         if why := "forbidden" if name in derivation.forbid else unfit(name, sample, name in derivation.left_blank):
             results.leave_out(name, "column", why)
@@ -66,7 +66,9 @@ def derive_all(derivations: Sequence[AnyDerivation], material: Material, results
                 learned = job.result()
             except CannotLearn as why:
                 if not results.study.skip_unsupported:
-                    raise InputError(f"{derivation.name} cannot be derived: {why}.") from None
+                    sampled = material.sampled_from and material.sampled_from.size > len(material.training)
+                    hint = " The search saw only a sample: a larger max_sample may help." * bool(sampled)
+                    raise InputError(f"{derivation.name} cannot be derived: {why}.{hint}") from None
                 results.leave_out(derivation.name, "model", why)
                 continue
             done.append(derivation)
@@ -106,7 +108,16 @@ def _derive(derivation: AnyDerivation, material: Material, results: Results) -> 
     return replace(learned, model=finished(learned.model), companions=companions, by_products=by_products)
 
 
-def recalibrated(model: Model, training: Cohort, results: Results) -> Model:
+def take_comparators(models: Sequence[Model], training: Patients | None, results: Results) -> None:
+    """Test these models too: as they are, or with the risks that they have among the `training` patients."""
+    results.given |= {model.name: model for model in models}
+    results.tested |= results.given
+    if training and models:
+        for model, cells in zip(models, training.cells_for_each(models), strict=True):
+            results.tested[model.name] = _recalibrated(model, cells, results)
+
+
+def _recalibrated(model: Model, training: Patients, results: Results) -> Model:
     """The model with this registry's risks, or as it was if they cannot be fitted."""
     try:
         local = _stamped(recalibrate(model, training), "recalibration", results, model.simulated)

@@ -1,17 +1,18 @@
 """Observed against expected events, site by site and over time, on all eligible patients."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.cohort.imputation import Filled
 from prehospital.cohort.sites import some_of
 from prehospital.learn.recalibration import REJECT_LINE_BELOW
 from prehospital.models import Model
-from prehospital.stats.arrays import Floats, Mask
+from prehospital.stats.arrays import Floats
 from prehospital.stats.calibration import CLIP, observed_over_expected
 from prehospital.stats.estimate import flatten
 from prehospital.stats.funnel import funnel
@@ -22,59 +23,77 @@ from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
 from prehospital.study.scores import score_set
 
 EVERY_SITE = "all sites"
+_COUNT, _RISK, _EVENT = pl.col("count"), pl.col("risk"), pl.col("event")
 _SUMS = (
-    pl.col("risk").count().alias("n"),
-    pl.col("event").filter(pl.col("risk").is_not_null()).sum().alias("events"),
-    pl.col("risk").sum().alias("expected"),
-    (pl.col("risk") * (1 - pl.col("risk"))).sum().alias("variance"),
-    pl.col("risk").null_count().alias("unscored"),
-    pl.col("event").filter(pl.col("risk").is_null()).sum().alias("unscored_events"),
+    (_COUNT * _RISK.is_not_null()).sum().alias("n"),
+    (_COUNT * (_RISK.is_not_null() & _EVENT)).sum().alias("events"),
+    (_COUNT * _RISK).sum().alias("expected"),
+    (_COUNT * _RISK * (1 - _RISK)).sum().alias("variance"),
+    (_COUNT * _RISK.is_null()).sum().alias("unscored"),
+    (_COUNT * (_RISK.is_null() & _EVENT)).sum().alias("unscored_events"),
 )
 _ROUNDED = pl.selectors.float().round(9)  # the last digits of a sum depend on its order
 
 
-def compare_sites(model: Model, sets: Sequence[Filled], results: Results) -> None:
-    patients = pl.concat(
-        part.recorded.patients.select(pl.selectors.by_name("site", "date", require_all=False)) for part in sets
-    )
-    event = np.concatenate([part.recorded.event for part in sets])
-    patients = patients.with_columns(event=event, given=pl.Series(_risks(model, sets), nan_to_null=True))
+_Fill = Callable[[Cohort], Filled]
+
+
+def compare_sites(model: Model, sets: Sequence[Patients], fill: _Fill, results: Results) -> None:
+    given = _with_risks(model, sets, fill, "site")
     # Only the sites that are compared set the standard, or all of them could fall on one side of it.
-    enough = pl.col("site").is_not_null() & (pl.col("given").count().over("site") >= FEWEST_DESCRIBED)
-    compared = patients.select(enough).to_series().to_numpy()
-    if left_out := some_of(patients["site"].filter(~compared).drop_nulls().unique()):
+    enough = pl.col("site").is_not_null() & (_SUMS[0].over("site") >= FEWEST_DESCRIBED)
+    compared = given.select(enough).to_series().to_numpy()
+    if left_out := some_of(given["site"].filter(~compared).drop_nulls().unique()):
         few = f"under {FEWEST_DESCRIBED} patients"
         results.notes.append(f"Not compared with other sites, as {model.name} could score {few} there: {left_out}.")
     if not compared.any():
         return
-    risks = _fitted_to_registry(patients["given"].to_numpy(), event, compared)
-    patients = patients.with_columns(risk=pl.Series(risks, nan_to_null=True))
-    sites = _by_site(patients, pl.col("given").sum().alias("expected_as_given"))
+    refitted = _fitted_to(given.select("risk", "event", "count").filter(compared))
+    sites = _by_site(refitted(given), (_COUNT * pl.col("given")).sum().alias("expected_as_given"))
     if sites.height > 1:
         _add_funnel(model, sites, results)
-    if "date" in patients and patients["date"].count():
-        results.add("site_trend", list(_trend(patients.drop_nulls("date"))), model=model.name)
+    if "date" in sets[0].variables:
+        with results.unless_too_many_cells("the trend by site"):
+            dated = given if "date" in given else _with_risks(model, sets, fill, "site", "date")
+            if dated["date"].count():
+                results.add("site_trend", list(_trend(refitted(dated).drop_nulls("date"))), model=model.name)
     if "triss" in results.given:  # W and Z measure against TRISS as published, never as recalibrated
-        published = patients.with_columns(risk=pl.Series(_risks(results.given["triss"], sets), nan_to_null=True))
-        everyone = published.select(pl.lit(EVERY_SITE).alias("site"), *_SUMS).filter(pl.col("n") > 0)
-        results.add("site_triss", [_w_and_z(row) for row in (*_by_site(published).to_dicts(), *everyone.to_dicts())])
+        with results.unless_too_many_cells("survival against TRISS"):
+            published = _with_risks(results.given["triss"], sets, fill, "site")
+            everyone = published.select(pl.lit(EVERY_SITE).alias("site"), *_SUMS).filter(pl.col("n") > 0)
+            rows = (*_by_site(published).to_dicts(), *everyone.to_dicts())
+            results.add("site_triss", [_w_and_z(row) for row in rows])
 
 
-def _risks(model: Model, sets: Sequence[Filled]) -> Floats:
-    return np.concatenate([risk for part in sets if (risk := score_set(model, part).risk) is not None])
+def _with_risks(model: Model, sets: Sequence[Patients], fill: _Fill, *by: str) -> pl.DataFrame:
+    """The cells of all the sets, each with its outcome, its count and the model's risk."""
+    parts = []
+    for cells in (patients.cells([model], dict.fromkeys(by, ())) for patients in sets):
+        places = cells.patients.select(pl.selectors.by_name("site", "date", require_all=False))
+        risks = pl.Series(score_set(model, fill(cells)).risk, nan_to_null=True)
+        counts = pl.lit(1, pl.Int64) if cells.counts is None else cells.counts
+        parts.append(places.with_columns(event=cells.event, count=counts, risk=risks))
+    return pl.concat(parts).with_columns(pl.col("site").replace(EVERY_SITE, f"{EVERY_SITE} (one site's name)"))
 
 
-def _fitted_to_registry(risks: Floats, event: Mask, compared: Mask) -> Floats:
-    """Refitted, so that sites are compared with one another and not with the model's source.
+def _fitted_to(standard: pl.DataFrame) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    """A refit of the risks, so that sites are compared with one another and not with the model's source.
 
     Where the log-odds bend, a line would pass a site's case mix off as its quality, so they get a curve.
     """
-    log_odds = logit(risks.clip(CLIP, 1 - CLIP)).round(3)
-    counts = tally(log_odds[compared], event[compared])
+    counts = tally(_log_odds(standard), standard["event"].to_numpy(), standard["count"].to_numpy())
     line, curve = fit_risk_line(counts), fit_risk_curve(counts)
-    if curve.p_against_line < REJECT_LINE_BELOW:
-        return np.asarray(expit(np.interp(log_odds, curve.knots, curve.log_odds)))
-    return np.asarray(expit(line.intercept + line.slope * log_odds))
+
+    def refitted(cells: pl.DataFrame) -> pl.DataFrame:
+        given, bends = _log_odds(cells), curve.p_against_line < REJECT_LINE_BELOW
+        log_odds = np.interp(given, curve.knots, curve.log_odds) if bends else line.intercept + line.slope * given
+        return cells.with_columns(given=_RISK, risk=pl.Series(expit(log_odds), nan_to_null=True))
+
+    return refitted
+
+
+def _log_odds(cells: pl.DataFrame) -> Floats:
+    return np.asarray(logit(cells["risk"].to_numpy().clip(CLIP, 1 - CLIP)).round(3))
 
 
 def _by_site(patients: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:
@@ -121,9 +140,10 @@ def _with_ratio(sums: Row) -> Row:
 
 
 def _trend(patients: pl.DataFrame) -> Iterator[Row]:
-    """By year, or over a short span by quarter."""
+    """By quarter, or from twelve quarters on by year."""
     date = pl.col("date")
-    short = patients.select((date.max() - date.min()).dt.total_days()).item() < 3 * 365
+    quarters = date.dt.year() * 4 + date.dt.quarter()
+    short = patients.select(quarters.max() - quarters.min() + 1).item() < 12
     patients = patients.with_columns(period=date.dt.year() * 10 + (date.dt.quarter() if short else 0))
     for part in (patients.with_columns(site=pl.lit(EVERY_SITE)), patients.drop_nulls("site")):
         sums = part.group_by("site", "period").agg(*_SUMS[:4]).sort("site", "period")

@@ -5,14 +5,14 @@ from itertools import product
 
 import numpy as np
 
+from prehospital.cohort.cohort import Cohort
 from prehospital.learn.recalibration import GROUPS
-from prehospital.stats.arrays import Mask
 from prehospital.stats.estimate import flatten, proportion, wald
 from prehospital.study.results import Results
 from prehospital.study.scores import Scored
 
 
-def reclassify(scores: Mapping[str, Scored], event: Mask, results: Results) -> None:
+def reclassify(scores: Mapping[str, Scored], cohort: Cohort, results: Results) -> None:
     """The first of the study's choices that the run has, against every other model with a risk."""
     settings = results.study.evaluation
     groups = {
@@ -24,7 +24,7 @@ def reclassify(scores: Mapping[str, Scored], event: Mask, results: Results) -> N
         return
     reference = groups.pop(first)
     for name, other in groups.items():
-        cells = np.bincount((event * 4 + reference) * 4 + other, minlength=32).reshape(2, 4, 4)[:, :3, :3]
+        cells = np.bincount((cohort.event * 4 + reference) * 4 + other, cohort.counts, 32).reshape(2, 4, 4)[:, :3, :3]
         others, events = cells
         rows = [
             {"group_a": GROUPS[a], "group_b": GROUPS[b], "n": int(cells[:, a, b].sum())}

@@ -10,12 +10,10 @@ from prehospital.learn.learned import CannotLearn, Material
 from prehospital.learn.methods import AnyDerivation, learn
 from prehospital.models import Model
 from prehospital.models.terms import Banded
-from prehospital.scoring.table import apply
-from prehospital.stats.arrays import Floats, Integers
+from prehospital.stats.arrays import Integers
 from prehospital.stats.calibration import calibration
 from prehospital.stats.estimate import Z95, flatten, wald
 from prehospital.stats.roc import auroc
-from prehospital.stats.tally import tally
 from prehospital.study.results import Row
 
 FOLDS = 5
@@ -23,17 +21,9 @@ FOLDS = 5
 
 def try_to_learn(derivation: AnyDerivation, patients: Cohort, seed: int) -> Model | None:
     try:
-        return learn(derivation, Material(patients, patients, None, seed)).model
+        return learn(derivation, Material(patients, patients, None, seed, brief=True)).model
     except CannotLearn:
         return None
-
-
-def risks_from(model: Model, patients: Cohort) -> Floats:
-    return apply(model, patients.patients, ["risk"])["risk"].to_numpy()
-
-
-def totals_from(model: Model, patients: Cohort) -> Floats:
-    return apply(model, patients.patients, ["total"])["total"].to_numpy()
 
 
 def cross_validate(derivation: AnyDerivation, cohort: Cohort, final: Model, seed: int) -> Iterator[Row]:
@@ -42,8 +32,8 @@ def cross_validate(derivation: AnyDerivation, cohort: Cohort, final: Model, seed
     for fold in range(FOLDS):
         if model := try_to_learn(derivation, cohort.take(folds != fold), seed):
             unseen = cohort.take(folds == fold)
-            risks[folds == fold] = risks_from(model, unseen)
-            areas.append(auroc(tally(totals_from(model, unseen), unseen.event)))
+            risks[folds == fold] = unseen.results(model, ["risk"])["risk"].to_numpy()
+            areas.append(auroc(unseen.tally(unseen.totals(model))))
     values = [area.value for area in areas if area.value is not None]
     errors = [
         max(a.high - a.value, a.value - a.low) / Z95
@@ -54,9 +44,9 @@ def cross_validate(derivation: AnyDerivation, cohort: Cohort, final: Model, seed
         # Folds share training patients, so their AUROCs are not independent (Nadeau and Bengio 2003).
         variance = float(np.mean(np.square(errors))) * (1 / FOLDS + 1 / (FOLDS - 1))
         yield flatten(
-            calibration(tally(risks, cohort.event)),
+            calibration(cohort.tally(risks)),
             auroc=wald(float(np.mean(values)), variance, 0, 1),
-            apparent_auroc=auroc(tally(totals_from(final, cohort), cohort.event)).value,
+            apparent_auroc=auroc(cohort.tally(cohort.totals(final))).value,
         )
 
 

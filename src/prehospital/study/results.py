@@ -1,5 +1,7 @@
 """What a study found, as plain tables. Nothing here describes a single patient."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from prehospital.cohort.cohort import TooManyCells
 from prehospital.models import Model
 from prehospital.study.definition import Study
 
@@ -23,7 +26,10 @@ class Results:
     study: Study
     outcome: str
     data: dict[str, Any]
-    """The file's name, SHA-256 and row count, and whether its patients are simulated."""
+    """The file's name, SHA-256 and row count, and whether its patients are simulated.
+
+    Of a frame in an engine: no SHA-256, but the `engine`, and the sizes of any `sample`.
+    """
     inputs: list[Path]
     """The files that were read, so that none is written over. No output names them."""
     tested: dict[str, Model] = field(default_factory=dict)
@@ -61,3 +67,11 @@ class Results:
         row = {"name": what, "kind": kind, "reason": str(why)}
         if row not in self.rows("left_out"):
             self.add("left_out", [row])
+
+    @contextmanager
+    def unless_too_many_cells(self, what: str) -> Iterator[None]:
+        """For results that the study can do without."""
+        try:
+            yield
+        except TooManyCells:
+            self.leave_out(what, "results", "the patients fall into too many cells")

@@ -1,4 +1,4 @@
-"""A model's results for each patient of a held-out set."""
+"""A model's results for each patient, or cell of patients, of a held-out set."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,6 @@ from prehospital.models import Model
 from prehospital.scoring.table import apply
 from prehospital.stats.arrays import Floats, Mask
 from prehospital.stats.cutoffs import cutoff_for_sensitivity
-from prehospital.stats.tally import tally
 from prehospital.study.definition import Evaluation
 
 
@@ -34,12 +33,13 @@ class Scored:
 
 def score_set(model: Model, filled: Filled) -> Scored:
     """A patient who lacks an input gets the mean risk over the draws, and of points the middle draw's."""
-    patients, wanted = filled.recorded.patients, ["value", *["risk"] * model.has_risk]
-    found = apply(model, patients, [*wanted, "outside"], rough=True)
+    cohort, wanted = filled.recorded, ["value", *["risk"] * model.has_risk]
+    found = cohort.results(model, [*wanted, "outside"])
     value, *risk = (found[name].cast(pl.Float64).to_numpy(writable=True) for name in wanted)
     complete = ~np.isnan(value)
     if model.network:
-        complete &= patients.select(pl.all_horizontal(pl.col(model.input_names).is_not_null())).to_series().to_numpy()
+        known = pl.all_horizontal(pl.col(model.input_names).is_not_null())
+        complete &= cohort.patients.select(known).to_series().to_numpy()
     if (lacking := np.isnan(value[filled.rows])).any():
         draws = pl.concat(draw.filter(lacking) for draw in filled.draws)
         drawn = apply(model, draws, wanted, rough=True).cast(pl.Float64)
@@ -48,10 +48,11 @@ def score_set(model: Model, filled: Filled) -> Scored:
         value[rows] = values.mean(axis=0) if model.link == "logistic" else np.median(values, axis=0)
         for column, by_draw in zip(risk, risks, strict=True):
             column[rows] = by_draw.mean(axis=0)
-    return Scored(model, model.sign * value, next(iter(risk), None), complete, int(found["outside"].sum()))
+    outside = cohort.count(found["outside"].to_numpy())
+    return Scored(model, model.sign * value, next(iter(risk), None), complete, outside)
 
 
 def choose_cutoff(model: Model, patients: Filled, settings: Evaluation) -> float | None:
     """The rank at which these patients give the wanted sensitivity."""
-    counts = tally(score_set(model, patients).rank, patients.recorded.event)
+    counts = patients.recorded.tally(score_set(model, patients).rank)
     return cutoff_for_sensitivity(counts, settings.sensitivity, settings.cutoff_rule)

@@ -1,68 +1,91 @@
 """Results by sex, age group and site, and for trauma with and without cardiac arrest."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
-from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.cohort import Cohort, Grouping, Patients, rows_by
 from prehospital.learn.banding import Banding
 from prehospital.stats.arrays import Integers
 from prehospital.stats.calibration import observed_over_expected
 from prehospital.stats.estimate import flatten
 from prehospital.stats.roc import auroc
-from prehospital.stats.tally import tally
-from prehospital.study.definition import Evaluation
 from prehospital.study.evaluation import roc_table
-from prehospital.study.results import FEWEST_DESCRIBED, Row
+from prehospital.study.results import FEWEST_DESCRIBED, Results, Row
 from prehospital.study.scores import Scored
 from prehospital.variables import VARIABLES
 
 MOST_CURVES = 8
+_ABOVE_ZERO = (math.ulp(0.0),)
+_Groups = list[tuple[str, Integers]]
+"""Each label, and the rows that have it."""
 
 
-def subgroup_rows(cohort: Cohort, scores: Mapping[str, Scored], settings: Evaluation) -> Iterator[Row]:
-    trauma = any(scored.model.population.setting == "trauma" for scored in scores.values())
-    for by, labels in _groupings(cohort, settings, trauma).items():
-        for level, rows in rows_by(labels):
-            event = cohort.event[rows]
-            for name, scored in scores.items():
-                counts = tally(scored.rank[rows], event)
-                row = flatten(n=counts.n, events=counts.n_events, auroc=auroc(counts), unscored=len(rows) - counts.n)
-                if scored.risk is not None and counts.n:
-                    expected = float(np.nansum(scored.risk[rows]))
-                    row |= flatten(observed_expected=observed_over_expected(counts.n_events, counts.n, expected))
-                yield {"model": name, "set": "test", "by": by, "level": level} | row
+def add_subgroups(test: Patients, scored: Callable[[Cohort, str], Scored], results: Results) -> None:
+    """Sites are counted apart from the other groups, with which they would make too many cells."""
+    models, ages = list(results.tested.values()), results.study.evaluation.age_groups
+    signs = {"arrest": (), "pulse": _ABOVE_ZERO, "sbp": _ABOVE_ZERO}
+    trauma = any(model.population.setting == "trauma" for model in models)
+    groupings: dict[str, Grouping] = {
+        "the results by subgroup": {"sex": (), "age": ages} | (signs if trauma else {}),
+        "the results by site": {"site": ()},
+    }
+    for what, wanted in groupings.items():
+        if not (by := {name: cuts for name, cuts in wanted.items() if name in test.variables}):
+            continue
+        groups_in = lru_cache(maxsize=1)(lambda cells, by=by: dict(_groups(cells, by)))
+        with results.unless_too_many_cells(what):
+            for model, cells in zip(models, test.cells_for_each(models, by), strict=True):
+                groups, scores = groups_in(cells), scored(cells, model.name)
+                rows = [{"by": name} | row for name in groups for row in _subgroup_rows(cells, scores, groups[name])]
+                results.add("subgroups", rows, model=model.name, set="test")
+                if "site" in groups and model is models[0]:
+                    _add_curves(cells, scores, groups["site"], results)
 
 
-def roc_by_site(cohort: Cohort, scored: Scored) -> Iterator[tuple[str, pl.DataFrame]]:
+def _subgroup_rows(cells: Cohort, scored: Scored, groups: _Groups) -> Iterator[Row]:
+    risks = None if scored.risk is None else cells.weighted(scored.risk)
+    for level, rows in groups:
+        counts = cells.tally(scored.rank, rows)
+        unscored = cells.count(rows) - counts.n
+        row = flatten(level=level, n=counts.n, events=counts.n_events, auroc=auroc(counts), unscored=unscored)
+        if risks is not None and counts.n:
+            expected = float(np.nansum(risks[rows]))
+            row |= flatten(observed_expected=observed_over_expected(counts.n_events, counts.n, expected))
+        yield row
+
+
+def _add_curves(cells: Cohort, scored: Scored, sites: _Groups, results: Results) -> None:
     """For the largest sites, if there are several."""
-    largest = sorted(rows_by(cohort.patients["site"]), key=lambda site: -len(site[1]))[:MOST_CURVES]
+    largest = sorted(sites, key=lambda site: -cells.count(site[1]))[:MOST_CURVES]
     for site, rows in sorted(largest, key=lambda site: site[0]) * (len(largest) > 1):
-        yield site, roc_table(tally(scored.rank[rows], cohort.event[rows]))
+        curve = roc_table(cells.tally(scored.rank, rows))
+        results.add("roc_by_site", curve, model=scored.model.name, set="test", site=site)
 
 
-def rows_by(labels: pl.Series) -> Iterator[tuple[str, Integers]]:
-    """Each label, in order and with the missing last, and the rows that have it. Tiny groups are pooled."""
-    grouped = labels.alias("label").to_frame().with_row_index().group_by("label").agg("index")
-    tiny = pl.col("index").list.len() < FEWEST_DESCRIBED
-    for label, rows in zip(*grouped.filter(~tiny).sort("label", nulls_last=True), strict=True):
-        yield "unknown" if label is None else label, rows.to_numpy()
-    if len(pooled := grouped.filter(tiny)["index"].explode().drop_nulls().sort()) >= FEWEST_DESCRIBED:
-        yield f"groups of under {FEWEST_DESCRIBED}", pooled.to_numpy()
+def _groups(cells: Cohort, by: Grouping) -> Iterator[tuple[str, _Groups]]:
+    """For each way to group the patients, its groups. Tiny ones are pooled."""
+    for name, labels in _labels(cells, by):
+        groups, tiny = [], []
+        for label, rows in rows_by(labels):
+            if cells.count(rows) < FEWEST_DESCRIBED:
+                tiny.append(rows)
+            else:
+                groups.append(("unknown" if label is None else label, rows))
+        if tiny and cells.count(pooled := np.sort(np.concatenate(tiny))) >= FEWEST_DESCRIBED:
+            groups.append((f"groups of under {FEWEST_DESCRIBED}", pooled))
+        yield name, groups
 
 
-def _groupings(cohort: Cohort, settings: Evaluation, trauma: bool) -> dict[str, pl.Series]:
-    patients = cohort.patients
-    groupings = {name: patients[name] for name in ("sex", "age", "site") if name in patients}
-    if "age" in groupings:
-        ages = Banding(VARIABLES["age"], settings.age_groups)
+def _labels(cells: Cohort, by: Grouping) -> Iterator[tuple[str, pl.Series]]:
+    yield from ((name, cells.patients[name]) for name in ("sex", "site") if name in by)
+    if "age" in by:
+        ages = Banding(VARIABLES["age"], tuple(by["age"]))
         labels = pl.Series([*ages.labels, None], dtype=pl.Enum(ages.labels))
-        groupings["age"] = labels.gather(ages.bands(cohort.numbers("age")))
-    signs = [pl.col("arrest")] * ("arrest" in patients)
-    signs += [pl.col(name) == 0 for name in ("pulse", "sbp") if name in patients]
-    if trauma and signs:
-        in_arrest = patients.select(pl.any_horizontal(signs).fill_null(False)).to_series()
-        labels = in_arrest.replace_strict({False: "not in arrest", True: "in arrest"})
-        groupings["arrest"] = labels
-    return groupings
+        yield "age", labels.gather(ages.bands(cells.numbers("age")))
+    if signs := [pl.col("arrest")] * ("arrest" in by) + [pl.col(name) == 0 for name in ("pulse", "sbp") if name in by]:
+        in_arrest = cells.patients.select(pl.any_horizontal(signs).fill_null(False)).to_series()
+        yield "arrest", in_arrest.replace_strict({False: "not in arrest", True: "in arrest"})

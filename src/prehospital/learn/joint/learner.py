@@ -1,6 +1,6 @@
 """The joint learner: variables, cuts, level groups and whole points, searched together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -70,19 +70,31 @@ def learn_joint(settings: Joint, material: Material) -> Learned:
     effects = {
         at: _effects(binned[at], search.log_odds(choice, at), search.starts(choice, at)) for at in choice.variables
     }
-    if lacking := [v.fine.name for at, v in enumerate(binned) if v.forced and not np.ptp(effects.get(at, 0))]:
-        raise CannotLearn(f"{', '.join(lacking)} has no cut that fits its shape, the rows allowed and the patients")
-    if not choice.steps:
-        raise CannotLearn("no predictor divides the patients into bands large enough")
+    _require_effects(binned, effects)
 
     chosen = sorted(effects, key=lambda at: -np.ptp(effects[at]))
     bandings = [binned[at].banding(search.starts(choice, at)) for at in chosen]
-    cells = count_cells(bandings, sample.cohort, target)
+    training = material.in_bands(bandings)
+    if material.sampled_from:  # the teacher saw only the sample, so points are fitted to everyone's outcomes
+        cells = count_cells(bandings, training)
+        require_events(round(cells.events.sum()), round(cells.sizes.sum()))
+        for at, banding, by_band in zip(chosen, bandings, fit_bands(cells).log_odds, strict=True):
+            effects[at] = _effects(binned[at], by_band, range(1, banding.measured))
+        _require_effects(binned, effects)
+    else:
+        cells = count_cells(bandings, sample.cohort, target)
     points = whole_points(cells, [effects[at] for at in chosen], [binned[at] for at in chosen])
     bandings, points = _merge_equal(bandings, points)
     model = card_model(settings.name, "Point score", bandings, points, training)
     fit = pool_over_draws(fit_bands(count_cells(bandings, training)), training)
     return Learned(model, {"coefficients": coefficient_table(fit, points)}, notes)
+
+
+def _require_effects(binned: Sequence[Binned], effects: Mapping[int, Floats]) -> None:
+    if lacking := [v.fine.name for at, v in enumerate(binned) if v.forced and not np.ptp(effects.get(at, 0))]:
+        raise CannotLearn(f"{', '.join(lacking)} has no cut that fits its shape, the rows allowed and the patients")
+    if not any(map(np.ptp, effects.values())):
+        raise CannotLearn("no predictor divides the patients into bands large enough")
 
 
 def _sample(training: Cohort, seed: int) -> _Sample:

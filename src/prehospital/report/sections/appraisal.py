@@ -44,7 +44,7 @@ def blocks(results: Results) -> Iterator[Block]:
             labels = [f"{row['variables']} variable{'s' * (row['variables'] > 1)}, {row['rows']} rows" for row in sizes]
             yield Figure(
                 f"card_sizes_{name}",
-                figures.forest(results, labels, sizes, "auroc", "AUROC in the test set"),
+                figures.forest(results, labels, sizes, "auroc", f"AUROC in {_tested_on(sizes[0], results)}"),
                 f"Accuracy against card size, from {count(sizes[0]['trained_on'])} training patients. If"
                 " you choose a size by this figure, its AUROC will flatter your choice a little."
                 + " Because of blanks, these cards score different patients."
@@ -52,7 +52,7 @@ def blocks(results: Results) -> Iterator[Block]:
             )
         boosted = results.rows("boosting", model=name)
         yield Table(
-            f"What {name} gives up against gradient boosting, in the test set",
+            f"What {name} gives up against gradient boosting, in {_tested_on(boosted[0], results)}",
             ["Boosting on", "Shared patients", "Boosting", name, "Gap (95% CI)"],
             [
                 [r["inputs"], count(r["n"]), three(r["boosting_auroc"]), three(r["card_auroc"]), interval(r, "gap")]
@@ -60,6 +60,11 @@ def blocks(results: Results) -> Iterator[Block]:
             ],
             note=f"Boosting was trained on {count(boosted[0]['trained_on'])} training patients, without tuning.",
         )
+
+
+def _tested_on(row: Row, results: Results) -> str:
+    whole = row["tested_on"] == results.rows("sets", set="test")[0]["n"]
+    return "the test set" if whole else f"a sample of {count(row['tested_on'])} test patients"
 
 
 def _stability(rows: list[Row]) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prehospital.models.card import describe_evidence, outcome_label
+from prehospital.report.sections import engine
 from prehospital.report.wording import count, listing, model_label, percent, three
 from prehospital.study.results import Results, Row
 from prehospital.variables import VARIABLES
@@ -15,6 +16,9 @@ def cautions(results: Results) -> Iterator[str]:
     yield from _about_the_models(results)
     if left_out := [f"{row['name']} ({row['reason']})" for row in results.rows("left_out", kind="model")]:
         yield f"Left out: {'; '.join(left_out)}."
+    if missing := [f"{row['name']} ({row['reason']})" for row in results.rows("left_out", kind="results")]:
+        yield f"Left out of this report: {'; '.join(missing)}."
+    yield from engine.caution(results)
     yield from results.notes
 
 
@@ -69,7 +73,7 @@ def _about_the_models(results: Results) -> Iterator[str]:
             names = listing([name for name, model in results.given.items() if model.outcome == outcome])
             yield f"{names}: built for another outcome ({outcome_label(outcome)}), not for {results.outcome}."
     for name, model in results.given.items():
-        if model.provenance and model.provenance.data_sha256 == results.data["sha256"]:
+        if model.provenance and results.data["sha256"] and model.provenance.data_sha256 == results.data["sha256"]:
             yield f"{name} was fitted on this very file, so this is no test of it: its figures are too good."
         if model_label(name, results) != name:
             yield f"{name} is {describe_evidence(model)}."

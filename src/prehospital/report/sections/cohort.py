@@ -81,7 +81,7 @@ def baseline_table(caption: str, groups: Mapping[str, list[Row]], with_p: bool =
 
 
 def _cell(row: Row | None, total: Row) -> str:
-    if total["n"] < FEWEST_DESCRIBED:
+    if total["n"] < FEWEST_DESCRIBED or (row and not row["level"] and row.get("median") is None):
         return NOTHING
     if row and not row["level"]:
         return f"{short(row['median'])} [{short(row['q1'])}, {short(row['q3'])}] ({row['mean']:.4g} ± {row['sd']:.3g})"

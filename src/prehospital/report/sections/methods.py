@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from prehospital.cohort.imputation import DRAWS
-from prehospital.cohort.splits import Split
 from prehospital.models.card import outcome_label
 from prehospital.report.blocks import Block, Table, Text
+from prehospital.report.sections import engine
 from prehospital.report.wording import count, listing
 from prehospital.study.results import Results
 
@@ -23,7 +23,8 @@ _LEARNERS = {
 
 def blocks(results: Results) -> Iterator[Block]:
     study = results.study
-    yield Text(f"The outcome was {outcome_label(results.outcome)}. {_split(study.split)}", "Design.")
+    yield Text(f"The outcome was {outcome_label(results.outcome)}. {_split(results)}", "Design.")
+    yield from engine.methods(results)
     ways: dict[str, list[str]] = {}
     for derivation in study.derive:
         way = _LEARNERS[derivation.method].format(**derivation.model_dump())
@@ -68,19 +69,24 @@ def blocks(results: Results) -> Iterator[Block]:
         folded=True,
     )
     software = listing([f"{name} {version}" for name, version in results.versions.items()])
+    digest = results.data["sha256"]
+    data = (
+        f"The data's SHA-256 is {digest}." if digest else "The data have no SHA-256, so record their version yourself."
+    )
     yield Text(
-        f"Seed {study.seed}; {software}. The data's SHA-256 is {results.data['sha256']}. Every number is in"
-        " results.json and tables/, and every figure in figures/.",
+        f"Seed {study.seed}; {software}. {data} Every number is in results.json and tables/, and every figure in"
+        " figures/.",
         "Repeating the run.",
     )
 
 
-def _split(split: Split) -> str:
+def _split(results: Results) -> str:
+    split = results.study.split
     if split.method == "none":
         return "The models were applied as they are to all eligible patients, who form the test set."
     share = f"{100 * split.test:g}%" if isinstance(split.test, float) else "year"
     test = {
-        "random": f"a random {share} of patients, stratified by outcome",
+        "random": f"a random {share} of patients" + ", stratified by outcome" * ("engine" not in results.data),
         "temporal": f"the patients from {split.test_from} on" if split.test_from else f"the latest {share} of patients",
         "site": "all patients of " + (listing(split.test_sites) or "some sites, drawn at random"),
     }[split.method]

@@ -15,6 +15,7 @@ from prehospital.models.card import (
 from prehospital.models.terms import plain
 from prehospital.report import model_figures
 from prehospital.report.blocks import Block, Bullets, Card, Figure, Heading, Table
+from prehospital.report.sections import engine
 from prehospital.report.wording import count, interval, p_value, percent, three, two, variable_label
 from prehospital.study.results import Results
 
@@ -22,6 +23,7 @@ _MOST_RISKS = 34
 
 
 def derivation_blocks(results: Results) -> Iterator[Block]:
+    yield from engine.about_the_search(results)
     if left_out := results.rows("left_out", kind="column"):
         lines = [[row["name"], row["reason"]] for row in left_out]
         yield Table("Columns not used as predictors", ["Column", "Why"], lines, 2, folded=len(lines) > 12)
@@ -35,7 +37,7 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
         if rows := results.rows("ranking", model=name):
             lines = [[variable_label(row["variable"]), three(row["importance"])] for row in rows]
             yield Table(
-                "Candidates, ranked by a random forest",
+                "Candidates, ranked by a random forest" + " on the sample" * engine.is_sampled(results),
                 ["Variable", "Importance"],
                 lines,
                 folded=len(lines) > 12,
@@ -49,9 +51,8 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
             yield Figure(f"parsimony_{name}", model_figures.parsimony(results, rows), caption)
         if rows := results.rows("curves", model=name):
             curves = {variable: list(points) for variable, points in groupby(rows, key=lambda row: row["variable"])}
-            caption = (
-                "The additive model's curves with 95% intervals, and the bands cut from them, in the training set."
-            )
+            where = "a sample of the training set" if engine.is_sampled(results) else "the training set"
+            caption = f"The additive model's curves with 95% intervals, and the bands cut from them, in {where}."
             yield Figure(f"curves_{name}", model_figures.curves_and_bands(results, curves), caption)
         if rows := results.rows("coefficients", model=name):
             fitted = f"{name}_pooled" if results.rows("site_weights", model=name) else name

@@ -11,6 +11,7 @@ from prehospital.study.quality import EVERY_SITE
 from prehospital.study.results import Results, Row
 
 MOST_IN_TREND = 6
+MANY_SITES = 50
 
 
 def finding(results: Results) -> Iterator[Text]:
@@ -21,6 +22,8 @@ def finding(results: Results) -> Iterator[Text]:
         if names := [row["site"] for row in sites if row["outside_998"] == side]:
             shown = listing(names[:8] + [f"{len(names) - 8} more"] * (len(names) > 8))
             clear.append(f"There was clearly {words} {outcome} at {shown} than in like patients of all sites together.")
+    if clear and len(sites) >= MANY_SITES:
+        clear.append(f"But among {len(sites):,} sites, chance alone would put {one(len(sites) / 500)} that far out.")
     outside = sum(bool(row["outside_95"]) for row in sites)
     by_chance = sum(bool(row["outside_95_by_chance"]) for row in sites)
     widened = f" The limits are widened, as sites vary more than chance explains: {by_chance} would be outside if not."

@@ -34,7 +34,8 @@ def _stated(results: Results) -> Iterator[tuple[str, str, str]]:
     period = f", from {min(months)} to {max(months)}" if months else ""
     yield (
         "Data",
-        f"{count(flow[0]['remaining'])} records{period}. Their SHA-256 is under Methods.",
+        f"{count(flow[0]['remaining'])} records{period}."
+        + " Their SHA-256 is under Methods." * bool(results.data["sha256"]),
         "Their source and setting, and why they stand for the intended patients.",
     )
     sizes = "; ".join(f"{row['set']} {count(row['n'])} with {count(row['events'])} events" for row in sets)

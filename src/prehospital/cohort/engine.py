@@ -1,0 +1,178 @@
+"""Patients who stay in Spark or DuckDB. Only counts of their cells reach this machine."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Self
+
+import narwhals as nw
+import polars as pl
+
+from prehospital.cohort.cohort import Cohort, Grouping, TooManyCells
+from prehospital.errors import InputError
+from prehospital.models import Model
+from prehospital.models.table import evaluate, from_total, position_among
+from prehospital.readers.engine_queries import PLACE, VALUE, fetched, stacked
+from prehospital.stats.tally import Tally
+from prehospital.variables import Variable
+from prehospital.variables.steps import LazyFrame, column_of
+
+MOST_CELLS = 2_000_000
+MOST_VALUES = 20_000
+"""Of one variable, counted once with the outcome and once without."""
+COUNT = ":count"
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredCells(Cohort):
+    """Cells that hold each model's total in place of its inputs."""
+
+    def results(self, model: Model, wanted: list[str]) -> pl.DataFrame:
+        total, outside = (nw.col(_result(model, name)) for name in ("total", "outside"))
+        results = {"total": total, "outside": outside} | from_total(model, total)
+        return nw.from_native(self.patients).select(results[name].alias(name) for name in wanted).to_native()
+
+
+@dataclass(frozen=True, eq=False)
+class EngineCohort:
+    """See `Patients`."""
+
+    frame: LazyFrame
+    """Each of `variables` in its `column_of`."""
+    census: Cohort
+    drawn: Cohort | None = None
+
+    @classmethod
+    def with_known_outcome(cls, frame: LazyFrame, census: Cohort) -> Self:
+        return cls(frame.drop_nulls(column_of(census.outcome)), census)
+
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        return self.census.variables
+
+    @property
+    def outcome(self) -> str:
+        return self.census.outcome
+
+    @property
+    def size(self) -> int:
+        return self.census.size
+
+    @property
+    def events(self) -> int:
+        return self.census.events
+
+    @property
+    def sample(self) -> Cohort:
+        assert self.drawn is not None, "a sample is drawn with the split"
+        return self.drawn
+
+    def cells(self, models: Sequence[Model], by: Grouping | None = None) -> Cohort:
+        frame, results = self._scored(models)
+        cells = self._counted(frame, results, by or {})
+        return self._cohort(cells, ScoredCells if models else Cohort)
+
+    def cells_for_each(self, models: Sequence[Model], by: Grouping | None = None) -> Iterable[Cohort]:
+        frame, results = self._scored(models)
+        totals, outside = results[::2], results[1::2]
+        beside = [column_of(name) for name in (self.outcome, *(by or {}))]
+        frame = stacked(frame, [nw.col(total) for total in totals], [*beside, *outside])
+        own = nw.coalesce(nw.when(nw.col(PLACE) == place).then(name) for place, name in enumerate(outside))
+        cells = self._counted(frame.with_columns(own.alias(":outside")), [PLACE, VALUE, ":outside"], by or {})
+        for place, model in enumerate(models):
+            names = {VALUE: _result(model, "total"), ":outside": _result(model, "outside")}
+            yield self._cohort(cells.filter(pl.col(PLACE) == place).rename(names), ScoredCells)
+
+    def tallies(self, names: Sequence[str]) -> Iterable[Tally]:
+        if not names:
+            return
+        event = column_of(self.outcome)
+        values = stacked(self.frame, [number_of(self.variables[name]) for name in names], [event]).drop_nulls(VALUE)
+        counts = values.group_by(PLACE, VALUE, event).agg(nw.len().alias(COUNT))
+        told_apart = counts.with_columns(nw.when(nw.len().over(PLACE) <= MOST_VALUES).then(VALUE).alias(VALUE))
+        found = fetched(told_apart.group_by(PLACE, VALUE, event).agg(nw.col(COUNT).sum().cast(nw.Int64)))
+        for place in range(len(names)):
+            own = found.filter(pl.col(PLACE) == place).group_by(VALUE)
+            by_value = own.agg(events=pl.col(COUNT).filter(event).sum(), sizes=pl.col(COUNT).sum()).sort(VALUE)
+            numbers, events, sizes = (column.to_numpy() for column in by_value)
+            yield Tally(numbers, events, sizes - events)
+
+    def require_all(self, cells: Cohort) -> None:
+        if (cells.size, cells.events) != (self.size, self.events):
+            raise InputError(
+                f"The table gave {self.size:,} patients and {self.events:,} events when first read, and then"
+                f" {cells.size:,} and {cells.events:,}. Save or cache it, so that it stays the same during the study."
+            )
+
+    def _scored(self, models: Sequence[Model]) -> tuple[LazyFrame, list[str]]:
+        """The frame with each model's total and `outside`, and the names of those columns."""
+        frame, results = self.frame, list[str]()
+        for model in models:
+            names = {name: _result(model, name) for name in ("total", "outside")}
+            frame = evaluate(model, frame, list(names), keep=frame.columns).rename(names)
+            results += names.values()
+        return frame, results
+
+    def _counted(self, frame: LazyFrame, keys: Sequence[str], by: Grouping) -> pl.DataFrame:
+        groups = {self.variables[name]: _group(self.variables[name], cuts) for name, cuts in by.items()}
+        return _count_by(frame, self.variables[self.outcome], groups, keys)
+
+    def _cohort(self, cells: pl.DataFrame, kind: type[Cohort]) -> Cohort:
+        self.require_all(cohort := kind.of(cells, self.variables, self.outcome, cells[COUNT].to_numpy()))
+        return cohort
+
+
+def take_census(
+    frame: LazyFrame, variables: Mapping[str, Variable], outcome: str, keys: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The COUNT of rows by outcome, site and month."""
+    groups = {"site": nw.col("site"), "date": _month(nw.col("date"))}
+    return _count_by(frame, variables[outcome], {variables[n]: g for n, g in groups.items() if n in variables}, keys)
+
+
+def _count_by(
+    frame: LazyFrame, outcome: Variable, groups: Mapping[Variable, nw.Expr], keys: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The COUNT of rows that share their outcome, `keys` and `groups`. A group's least value stands for it."""
+    names = [f":group{place}" for place in range(len(groups))]
+    grouped = frame.with_columns(group.alias(name) for name, group in zip(names, groups.values(), strict=True))
+    exact = [v for v in groups if v.kind not in ("number", "date")]
+    least = [nw.col(column_of(variable.name)).min() for variable in groups if variable not in exact]
+    keys = [*keys, column_of(outcome.name), *names, *(column_of(variable.name) for variable in exact)]
+    cells = fetched(grouped.group_by(keys).agg(*least, nw.len().alias(COUNT)).head(MOST_CELLS + 1))
+    if cells.height > MOST_CELLS:
+        raise TooManyCells(
+            f"The patients fall into over {MOST_CELLS:,} cells, which is too many to bring back from the engine."
+            " Name fewer models at a time, or round the fractional inputs of those that take them as they are."
+        )
+    return as_patients(cells.sort(keys).drop(names), [outcome, *groups])
+
+
+def as_patients(fetched: pl.DataFrame, variables: Iterable[Variable]) -> pl.DataFrame:
+    """With these variables under their own names, and levels as a reader gives them."""
+    named = {column_of(variable.name): variable for variable in variables}
+    levels = {column: pl.Enum(variable.choices) for column, variable in named.items() if variable.kind == "levels"}
+    return fetched.cast(levels).rename({column: variable.name for column, variable in named.items()})  # type: ignore[arg-type]
+
+
+def number_of(variable: Variable) -> nw.Expr:
+    """As `Cohort.numbers`, with null for missing."""
+    column = nw.col(column_of(variable.name))
+    return (position_among(column, variable.choices) - 1 if variable.kind == "levels" else column).cast(nw.Float64)
+
+
+def _month(date: nw.Expr) -> nw.Expr:
+    return date.dt.year() * 12 + date.dt.month() - 1
+
+
+def _group(variable: Variable, cuts: Sequence[float]) -> nw.Expr:
+    column = nw.col(column_of(variable.name))
+    if variable.kind == "number":
+        return reduce(add, ((column >= cut).cast(nw.Int16) for cut in (-math.inf, *cuts)))
+    return _month(column) // 3 if variable.kind == "date" else column
+
+
+def _result(model: Model, name: str) -> str:
+    return f":{name}:{column_of(model.name)}"

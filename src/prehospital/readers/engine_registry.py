@@ -1,0 +1,140 @@
+"""A Spark DataFrame or DuckDB relation as a study's registry."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from prehospital.errors import InputError
+from prehospital.readers.engine import EngineTable
+from prehospital.readers.engine import _checked as checked
+from prehospital.readers.engine_inference import miniatures
+from prehospital.readers.engine_queries import fetched
+from prehospital.readers.faults import ColumnReport, UnusableColumn
+from prehospital.readers.registry import Registry
+from prehospital.readers.settings import Reading
+from prehospital.variables import VARIABLES, Variable, gcs
+from prehospital.variables.checks import Fault, fault_column, reconcile_gcs
+from prehospital.variables.steps import LazyFrame, column_of
+
+_FAULTS = (Fault.unreadable, Fault.impossible, Fault.contradictory)
+_MARKER = Variable("simulated", "Simulated", "yes_no")
+
+
+class EngineRegistry(Registry):
+    """It reads a table with the same headers and no rows, and judges each column by the engine's counts of all rows.
+
+    So `patients` raises what it would for the rows, and says which variables can be read. `lazily` reads them.
+    """
+
+    def __init__(self, data: Any, reading: Reading) -> None:
+        self._engine = EngineTable(data, reading)
+        super().__init__(self._engine.registry.source, reading)
+        self.name, self._engine.registry = self._engine.dialect.name, self
+        self._counts: dict[Hashable, dict[str, int]] = {}
+        self._reconciled_counts: dict[str, dict[str, int]] = {}
+        self._miniatures: dict[str, pl.Series] = {}
+        self._wanted: list[Variable] = []
+
+    def lazily(self, variables: Collection[Variable], blank: Collection[str] = ()) -> LazyFrame:
+        """Checked values, each in its `column_of`, of variables that `patients` has given or that are to be `blank`."""
+        own = [v for v in variables if v.name not in blank and v.name in self.reports and self.candidates(v)]
+        frame = reconcile_gcs(self._checked(own))
+        dtypes = {"number": nw.Float64(), "yes_no": nw.Boolean()}
+        frame = frame.with_columns(
+            nw.lit(None, dtypes.get(v.kind, nw.String())).alias(column_of(v.name)) for v in variables if v.name in blank
+        )
+        return frame.select(column_of(variable.name) for variable in variables)
+
+    def patients(self, variables: Iterable[Variable], needed: Collection[str] = ()) -> pl.DataFrame:
+        self._wanted = list(variables)
+        return super().patients(self._wanted, needed)
+
+    def known(self, variable: Variable) -> int:
+        self.patients([variable], [variable.name])
+        return (self._reconciled_counts.get(variable.name) or self._counts[self._key(variable)])["known"]
+
+    def is_simulated(self) -> bool:
+        if not self.candidates(_MARKER):
+            return False
+        marked = self._checked([_MARKER]).select(_MARKER.name).filter(nw.col(_MARKER.name))
+        return not fetched(marked.head(1)).is_empty()
+
+    def as_it_is(self, header: str, name: str) -> Variable:
+        alone = replace(self.source, table=self._miniature(header).to_frame())
+        return Registry(alone, self.reading.model_copy(update={"columns": {}})).as_it_is(header, name)
+
+    def _miniature(self, header: str) -> pl.Series:
+        if header not in self._miniatures:
+            known = {header for variable in VARIABLES.values() for header in self.candidates(variable)}
+            headers = [h for h in self.headers if h == header or not (h in known or h in self._miniatures)]
+            found = miniatures(self._engine.rows, [self._engine.columns[h] for h in headers])
+            self._miniatures |= {h: cells.alias(h) for h, cells in zip(headers, found.values(), strict=True)}
+        return self._miniatures[header]
+
+    def _judged(self, frame: pl.DataFrame, variable: Variable, key: Hashable) -> pl.DataFrame:
+        name, reconciled = variable.name, key == (variable.name, "reconciled")
+        if not reconciled and self._key(variable) not in self._counts:
+            self._count(variable)
+        counts = self._reconciled_counts[name] if reconciled else self._counts[self._key(variable)]
+        if not (reconciled or counts["usable"]):
+            raise UnusableColumn(self._engine._verdict(self._engine._typed(variable), fatal=True).reason)
+        header, faults = self._header(variable), [counts[fault.name] for fault in _FAULTS]
+        self.reports[name] = ColumnReport(name, header, counts["known"] - counts["restored"], *faults)
+        for fault, count in zip(_FAULTS, faults, strict=True):
+            if count:
+                self._say(f"{self.name}: column '{header}': {count:,} cells are {fault.words}, and count as missing.")
+        return frame.drop(fault_column(name), strict=False)
+
+    def _reconciled(self, exam: pl.DataFrame) -> pl.DataFrame:
+        if tuple(exam.columns) not in self._read:
+            frame = reconcile_gcs(self._checked([VARIABLES[name] for name in gcs.NAMES if name in exam]))
+            found = _aggregated(frame, [_counters(name, frame) for name in gcs.NAMES])
+            self._reconciled_counts = dict(zip(gcs.NAMES, found, strict=True))
+        return super()._reconciled(exam)
+
+    def _count(self, variable: Variable) -> None:
+        """One pass counts this variable, and any other that is likely to be asked for."""
+        columns = {}
+        for other in (*VARIABLES.values(), *self._wanted):
+            with suppress(InputError):  # it is raised again if that one is asked for
+                if self.candidates(other) and self._key(other) not in self._counts:
+                    (column := self._engine._typed(other)).steps()
+                    columns[other.name] = column
+        columns[variable.name] = self._engine._typed(variable)
+        frame = checked(self._engine.rows, list(columns.values()))
+        counters = [
+            _counters(column.name, frame) | {"usable": self._engine._verdict(column, fatal=True).passed}
+            for column in columns.values()
+        ]
+        keys = (self._key(column.variable) for column in columns.values())
+        self._counts |= dict(zip(keys, _aggregated(frame, counters), strict=True))
+
+    def _checked(self, variables: Sequence[Variable]) -> LazyFrame:
+        return checked(self._engine.rows, [self._engine._typed(variable) for variable in variables])
+
+    def _key(self, variable: Variable) -> Hashable:
+        return variable.name, self._header(variable), variable.kind, variable.levels, variable.minimum, variable.maximum
+
+
+def _counters(name: str, frame: LazyFrame) -> dict[str, nw.Expr]:
+    """`restored` counts the faulty cells whose value follows from other columns."""
+    value, fault = nw.col(name), nw.col(fault_column(name))
+    if fault_column(name) not in frame.columns:
+        return {"known": value.count()}
+    faulty = {kind.name: fault == kind.value for kind in _FAULTS}
+    faulty["restored"] = (fault <= Fault.contradictory.value) & ~value.is_null()
+    return {"known": value.count()} | {what: rows.cast(nw.Int32).sum() for what, rows in faulty.items()}
+
+
+def _aggregated(frame: LazyFrame, counters: Sequence[dict[str, nw.Expr]]) -> list[dict[str, int]]:
+    """Each column's counts, all in one pass. Those that were not asked for are 0."""
+    found = fetched(frame.select(e.alias(f"{what}{at}") for at, own in enumerate(counters) for what, e in own.items()))
+    return [
+        defaultdict(int, {what: int(found[f"{what}{at}"].item() or 0) for what in own})
+        for at, own in enumerate(counters)
+    ]
