@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from prehospital.models import Model
 
+MOST_OPEN_ROWS = 40
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -33,6 +35,11 @@ class Table:
     note: str = ""
     folded: bool = False
     """Detail that stays closed until asked for."""
+
+    @property
+    def is_open(self) -> bool:
+        """A long table is closed too, or hundreds of sites or columns would bury the rest."""
+        return not self.folded and len(self.rows) <= MOST_OPEN_ROWS
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
+from matplotlib.transforms import Bbox
 
 from prehospital.report.canvas import BLUE, GREY, INK, ORANGE, columns, drawing, line_style, single
 from prehospital.report.wording import interval
@@ -26,16 +28,12 @@ def funnel(results: Results) -> Figure:
         plot.plot(precisions, low, dashes, color=GREY, linewidth=0.9, label=label)
         plot.plot(precisions, high, dashes, color=GREY, linewidth=0.9)
     plot.axhline(1, color=INK, linewidth=0.6)
+    size = 4.5 if len(sites) <= 100 else 2.5
     for outside, marker, colour, label in ((False, "o", BLUE, "within 95%"), (True, "D", ORANGE, "outside 95%")):
         if rows := [row for row in sites if bool(row["outside_95"]) == outside]:
             plot.plot(
-                *columns(rows, "precision", "observed_expected"), marker, color=colour, markersize=4.5, label=label
+                *columns(rows, "precision", "observed_expected"), marker, color=colour, markersize=size, label=label
             )
-    named = [row for row in sites if row["outside_95"] or len(sites) <= MOST_NAMED]
-    named = sorted(named, key=lambda row: -abs(row["observed_expected"] - 1) * row["precision"] ** 0.5)[:MOST_NAMED]
-    for rank, row in enumerate(sorted(named, key=lambda row: row["observed_expected"])):  # by turns below and above
-        place, shift = (row["precision"], row["observed_expected"]), (0, 5 if rank % 2 else -11)
-        plot.annotate(row["site"][:20], place, shift, textcoords="offset points", fontsize=7, ha="center")
     reach = 1.25 * max(
         0.05, *(abs(row["observed_expected"] - 1) for row in sites), limits[len(limits) // 2]["high_998"] - 1
     )
@@ -47,7 +45,28 @@ def funnel(results: Results) -> Figure:
         NullFormatter() if wide else lambda value, _: f"{value:,g}" * (f"{value:e}"[0] in "235")
     )
     plot.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
+    _name_sites(plot, [row for row in sites if row["outside_95"] or len(sites) <= MOST_NAMED])
     return figure
+
+
+def _name_sites(plot: Axes, sites: Sequence[Row]) -> None:
+    """The most unusual first, each on whichever side covers no earlier name. One with no room goes unnamed."""
+    taken: list[Bbox] = []
+    ranked = sorted(sites, key=lambda row: -abs(row["observed_expected"] - 1) * row["precision"] ** 0.5)
+    for row in ranked[:MOST_NAMED]:
+        place, outward = (row["precision"], row["observed_expected"]), 1 if row["observed_expected"] >= 1 else -1
+        for shift in (8 * outward, -8 * outward, 17 * outward, -17 * outward)[: 4 if len(sites) <= MOST_NAMED else 1]:
+            name = plot.annotate(
+                row["site"][:20], place, (0, shift), textcoords="offset points", fontsize=7, ha="center", va="center"
+            )
+            box = name.get_window_extent()
+            if box.y0 < plot.bbox.y0:  # it would cover the axis
+                name.xyann = 0, abs(shift)
+                box = name.get_window_extent()
+            if not box.count_overlaps(taken):
+                taken.append(box)
+                break
+            name.remove()
 
 
 @drawing
