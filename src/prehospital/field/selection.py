@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from prehospital.models import Model, ModelSource, published_models
-from prehospital.scoring.table import check_distinct
+from prehospital.scoring.columns import check_distinct
 from prehospital.verbs.tables import load_models
 
 _FIRST = "capso"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
+from itertools import product
 from operator import add, or_
 
 import narwhals as nw
@@ -12,14 +13,13 @@ from prehospital.models.format import Model
 from prehospital.models.plan import DECIMALS, Axis, Branch, Factor, Plan, Rule
 from prehospital.models.table_flags import Flag, joined
 from prehospital.variables import Variable, gcs
-from prehospital.variables.checks import Fault, fault_column
-from prehospital.variables.steps import Frame, Lookup, Step, column_of, rounded, run
+from prehospital.variables.checks import Fault, fault_column, faults_in, finding_position
+from prehospital.variables.steps import Computation, Frame, Lookup, Step, column_of, numbered, rounded
 
 NETWORK_TOTAL = ":network"
 """The column in which a network's total is handed over: no expression computes it."""
 
 _LOW, _HIGH, _TOTAL = nw.col(":low"), nw.col(":high"), nw.col(":total")
-_Program = tuple[list[Step], list[nw.Expr]]
 
 
 def outputs(model: Model) -> list[str]:
@@ -35,17 +35,18 @@ def evaluate(
 
     Patients are checked, with each variable in its `column_of`. `cautions` add flags to the model's own.
     """
-    faults = frozenset(patients.columns).intersection(fault_column(column_of(name)) for name in model.variables)
-    programs, key = _programs(model), (faults, tuple(wanted), cautions)
-    if key not in programs:
-        programs[key] = _program(model, *key)
-    steps, results = programs[key]
-    return run(with_blanks(model, patients), steps).select(*keep, *results)
+    faults = faults_in(patients, map(column_of, model.variables))
+    known, key = _computations(model), (faults, tuple(wanted), cautions)
+    if key not in known:
+        known[key] = _computation(model, *key)
+    return known[key].run(with_blanks(model, patients)).select(*keep, *wanted)
 
 
 def with_blanks(model: Model, patients: Frame) -> Frame:
     present = patients.columns
-    return run(patients, [[_blank(v) for name, v in model.variables.items() if column_of(name) not in present]])
+    return Computation([_blank(v) for name, v in model.variables.items() if column_of(name) not in present]).run(
+        patients
+    )
 
 
 def from_total(model: Model, total: nw.Expr) -> dict[str, nw.Expr]:
@@ -60,15 +61,17 @@ def from_total(model: Model, total: nw.Expr) -> dict[str, nw.Expr]:
 
 def position_among(column: nw.Expr, levels: Sequence[float | str]) -> nw.Expr:
     """Counted from 1, and null for anything else."""
-    return nw.coalesce(nw.when(column == level).then(nw.lit(at, nw.Int16())) for at, level in enumerate(levels, 1))
+    return nw.coalesce(nw.when(column == level).then(nw.lit(at, nw.Int32())) for at, level in enumerate(levels, 1))
 
 
 @compiled
-def _programs(model: Model) -> dict[object, _Program]:
+def _computations(model: Model) -> dict[object, Computation]:
     return {}
 
 
-def _program(model: Model, faults: frozenset[str], wanted: tuple[str, ...], cautions: tuple[Rule, ...]) -> _Program:
+def _computation(
+    model: Model, faults: frozenset[str], wanted: tuple[str, ...], cautions: tuple[Rule, ...]
+) -> Computation:
     plan = plan_of(model)
     results = {
         "total": _TOTAL,
@@ -80,14 +83,15 @@ def _program(model: Model, faults: frozenset[str], wanted: tuple[str, ...], caut
     settled: list[nw.Expr] = [nw.when(~_withheld(plan, "value")).then(_LOW).alias(":total")]
     texts: list[Lookup] = []
     if "group" in wanted:
-        settled.append(_group(plan, results["min"], results["max"]).alias(":group"))
-        texts.append(Lookup(":group:text", ":group", [None, *plan.group_names], str))
-        results["group"] = nw.col(":group:text")
+        pair, name = _group(plan)
+        settled.append(pair)
+        texts.append(name)
+        results["group"] = nw.col(name.name)
     if "flags" in wanted:
         numbers, lookups, results["flags"] = joined(list(_flags(model, faults, cautions)))
         settled += numbers
         texts += lookups
-    return [*_totals(model), settled, texts], [results[name].alias(name) for name in wanted]
+    return Computation(*_totals(model), settled, texts, [results[name].alias(name) for name in wanted])
 
 
 def _blank(variable: Variable) -> nw.Expr:
@@ -106,8 +110,13 @@ def _totals(model: Model) -> list[Step]:
         total = extreme(sums) if len(sums) > 1 else sums[0]
         total = total if plan.whole else rounded(total, DECIMALS)
         ends.append(nw.when(~_withheld(plan, "everything")).then(total).alias(name))
-    states = [_states(factor).alias(name) for factor, name in names.items()]
-    return [states, [lookup for factor, name in names.items() for lookup in _spans(factor, name)], ends]
+    states: dict[object, nw.Expr] = {}  # factors that sort patients alike share a column
+    spans = []
+    for factor, name in names.items():
+        sorting = tuple((axis.name, axis.starts) for axis in factor.axes)
+        states.setdefault(sorting, numbered((_state(axis), len(axis.allowed)) for axis in factor.axes))
+        spans += _spans(factor, name, f":states{list(states).index(sorting)}")
+    return [[state.alias(f":states{at}") for at, state in enumerate(states.values())], spans, ends]
 
 
 def _add_up(branch: Branch, names: dict[Factor, str], end: int) -> nw.Expr:
@@ -118,36 +127,29 @@ def _add_up(branch: Branch, names: dict[Factor, str], end: int) -> nw.Expr:
 
 
 @lru_cache(maxsize=256)
-def _spans(factor: Factor, name: str) -> list[Lookup]:
-    """The least and the most points, for each number that `_states` can give."""
+def _spans(factor: Factor, name: str, index: str) -> list[Lookup]:
+    """The least and the most points, for each combination of its axes' states."""
     possible = [-1]
     for axis in factor.axes:
         possible = [axis.narrow(left, state) for left in possible for state in range(len(axis.allowed))]
     spans = {left: factor.span(left) for left in set(possible)}
     ends = ({left: span and float(span[end]) for left, span in spans.items()} for end in (0, 1))
-    return [Lookup(f"{name}:{end}", name, list(map(points.get, possible)), float) for end, points in enumerate(ends)]
-
-
-def _states(factor: Factor) -> nw.Expr:
-    number = _state(factor.axes[0]).cast(nw.Int32)
-    for axis in factor.axes[1:]:
-        number = number * len(axis.allowed) + _state(axis)
-    return number
+    return [Lookup(f"{name}:{end}", index, list(map(points.get, possible)), float) for end, points in enumerate(ends)]
 
 
 def _state(axis: Axis) -> nw.Expr:
     column = nw.col(column_of(axis.name))
+    if axis.name in gcs.NAMES:
+        return finding_position(axis.name)
     if axis.kind == "levels":
         return position_among(column, axis.starts).fill_null(0)
     if axis.kind == "yes_no":
-        return (column.cast(nw.Int16) + 1).fill_null(0)
-    if axis.name in gcs.NAMES:  # each whole number is a state
-        return (column.cast(nw.Int16) - (int(axis.starts[0]) - 1)).fill_null(0)
+        return (column.cast(nw.Int32) + 1).fill_null(0)
     return _edges_reached(column, axis.starts).fill_null(0)
 
 
 def _edges_reached(number: nw.Expr, edges: Sequence[float | str]) -> nw.Expr:
-    return reduce(add, ((number >= edge).cast(nw.Int16) for edge in edges))
+    return reduce(add, ((number >= edge).cast(nw.Int32) for edge in edges or [math.inf]))
 
 
 def _applies(rule: Rule) -> nw.Expr:
@@ -171,10 +173,12 @@ def _to_value(plan: Plan, total: nw.Expr) -> nw.Expr:
     return _logistic(total) if plan.logistic else total.cast(nw.Int64) if plan.whole else total
 
 
-def _group(plan: Plan, low: nw.Expr, high: nw.Expr) -> nw.Expr:
-    """Counted from 1, and 0 if the range lies in no one group."""
-    first, last = (_edges_reached(end, (-math.inf, *plan.group_edges)) for end in (low, high))
-    return nw.when((first == last) & ~_withheld(plan, "group")).then(first).otherwise(0)
+def _group(plan: Plan) -> tuple[nw.Expr, Lookup]:
+    """The range's two ends are each in some group. It has a name only if they are in the same one."""
+    ends = (_logistic(end) if plan.logistic else end for end in (_LOW, _HIGH))
+    pair = numbered((_edges_reached(end, plan.group_edges), len(plan.group_names)) for end in ends)
+    names = [name if i == j else None for (i, name), (j, _) in product(enumerate(plan.group_names), repeat=2)]
+    return nw.when(~_withheld(plan, "group")).then(pair).alias(":groups"), Lookup(":group", ":groups", names, str)
 
 
 def _flags(model: Model, faults: frozenset[str], cautions: tuple[Rule, ...]) -> Iterator[Flag]:

@@ -7,10 +7,10 @@ from itertools import product
 
 import narwhals as nw
 
-from prehospital.variables.steps import Lookup
+from prehospital.variables.steps import Lookup, numbered
 
 _SEPARATOR = "; "
-_MOST_TEXTS = 512
+_MOST_TEXTS = 2048
 """In one lookup table."""
 
 
@@ -30,9 +30,7 @@ def joined(flags: Sequence[Flag]) -> tuple[list[nw.Expr], list[Lookup], nw.Expr]
     numbers, lookups = [], []
     parts = _in_parts(flags)
     for position, part in enumerate(parts):
-        number = part[0].choice
-        for flag in part[1:]:
-            number = number * len(flag.texts) + flag.choice
+        number = numbered((flag.choice, len(flag.texts)) for flag in part)
         texts = [_SEPARATOR.join(filter(None, texts)) for texts in product(*(flag.texts for flag in part))]
         numbers.append(number.alias(index := f":flags{position}"))
         lookups.append(Lookup(f"{index}:text", index, texts if len(parts) == 1 else [t or None for t in texts], str))

@@ -10,16 +10,14 @@ import polars as pl
 from narwhals.dependencies import is_duckdb_relation, is_pyspark_connect_dataframe, is_pyspark_dataframe
 
 from prehospital.errors import InputError
-from prehospital.notices import notify
 from prehospital.readers.engine_cells import TypedColumn
-from prehospital.readers.engine_dialects import DuckDB, Spark, Verdict, summary
-from prehospital.readers.faults import UnusableColumn
+from prehospital.readers.engine_dialects import DuckDB, Spark, Verdict
 from prehospital.readers.mapping import unit_headers
 from prehospital.readers.registry import Registry
 from prehospital.readers.settings import Reading
 from prehospital.variables import VARIABLES, Variable, gcs
 from prehospital.variables.checks import Fault, check_ranges, fault_column, reconcile_gcs
-from prehospital.variables.steps import LazyFrame, run, side_by_side
+from prehospital.variables.steps import Computation, LazyFrame
 
 
 def is_engine_frame(data: object) -> bool:
@@ -45,28 +43,24 @@ class EngineTable:
         self._dtypes = self.rows.collect_schema()
 
     def patients(
-        self,
-        variables: Iterable[Variable],
-        needed: Collection[str] = (),
-        onto: LazyFrame | None = None,
-        judge_now: bool = False,
+        self, variables: Iterable[Variable], needed: Collection[str] = (), onto: LazyFrame | None = None
     ) -> LazyFrame:
         """`rows`, or a frame made from them, with what `Registry.patients` gives. Each variable has its `column_of`.
 
-        Whether a column is usable hangs on all its cells. With `judge_now` they are counted at once. Otherwise the
-        count is part of the query, which fails when it runs if a needed column is unusable.
+        Whether a column is usable hangs on all its cells. So their count is part of the query, which fails
+        when it runs if a needed column is unusable.
         """
         wanted = {variable.name: variable for variable in variables}
         self.registry.patients(wanted.values(), needed)
         related = (wanted.get(name) or VARIABLES[name] for name in gcs.with_relatives(list(wanted)))
-        columns = [self._typed(variable) for variable in related if self.registry.candidates(variable)]
+        columns = [self.typed(variable) for variable in related if self.registry.candidates(variable)]
         if not columns:
             return onto or self.rows
         essential = gcs.with_relatives([*needed, "age", "arrest"])
-        verdicts = [self._verdict(column, column.variable.name in essential) for column in columns]
-        bare = _checked(self.rows, columns)
-        cells = _checked(onto, columns) if onto else bare
-        judged = (_with_verdicts_now if judge_now else self.dialect.with_verdicts)(cells, verdicts, bare)
+        verdicts = [self.verdict(column, column.variable.name in essential) for column in columns]
+        bare = checked(self.rows, columns)
+        cells = checked(onto, columns) if onto else bare
+        judged = self.dialect.with_verdicts(cells, verdicts, bare)
         read = [
             nw.when(nw.col(verdict.name)).then(nw.col(name)).alias(name)
             for column, verdict in zip(columns, verdicts, strict=True)
@@ -75,7 +69,7 @@ class EngineTable:
         patients = judged.select(*(onto or self.rows).columns, *read)
         return reconcile_gcs(patients) if set(wanted) & set(gcs.NAMES) else patients
 
-    def _typed(self, variable: Variable) -> TypedColumn:
+    def typed(self, variable: Variable) -> TypedColumn:
         header = self.registry.candidates(variable)[0]
         if units := unit_headers(variable, header, self.registry.headers):
             raise InputError(
@@ -87,7 +81,7 @@ class EngineTable:
             variable, header, nw.col(column), self._dtypes[column], self.reading, self.dialect.joined_words
         )
 
-    def _verdict(self, column: TypedColumn, fatal: bool) -> Verdict:
+    def verdict(self, column: TypedColumn, fatal: bool) -> Verdict:
         name = column.variable.name
         reason = (
             f"{self.dialect.name}: column '{column.header}' cannot be read as {name}: most of its cells are unreadable"
@@ -107,19 +101,9 @@ class EngineTable:
             raise InputError(f"{name} is a stream, whose columns cannot be judged whole. Score it in `foreachBatch`.")
 
 
-def _checked(rows: LazyFrame, columns: Sequence[TypedColumn]) -> LazyFrame:
-    cells = run(rows, side_by_side(column.steps() for column in columns))
+def checked(rows: LazyFrame, columns: Sequence[TypedColumn]) -> LazyFrame:
+    cells = Computation.side_by_side(Computation(*column.steps()) for column in columns).run(rows)
     return check_ranges(cells, [replace(column.variable, name=column.name) for column in columns])
-
-
-def _with_verdicts_now(frame: LazyFrame, verdicts: Sequence[Verdict], cells: LazyFrame) -> LazyFrame:
-    found = summary(cells, verdicts).collect("pyarrow")
-    for verdict in verdicts:
-        if not found[verdict.name].item():
-            if verdict.fatal:
-                raise UnusableColumn(verdict.reason)
-            notify(f"Left unread: {verdict.reason}")
-    return frame.with_columns(nw.lit(found[verdict.name].item()).alias(verdict.name) for verdict in verdicts)
 
 
 def _is_usable(column: TypedColumn) -> nw.Expr:

@@ -21,7 +21,7 @@ class Verdict:
     """Whether a no makes the query fail."""
 
 
-def summary(cells: LazyFrame, verdicts: Sequence[Verdict]) -> LazyFrame:
+def _summary(cells: LazyFrame, verdicts: Sequence[Verdict]) -> LazyFrame:
     return cells.select(verdict.passed.alias(verdict.name) for verdict in verdicts)
 
 
@@ -45,9 +45,20 @@ class DuckDB:
             failed = FunctionExpression("error", ConstantExpression(verdict.reason)) if verdict.fatal else False
             return CaseExpression(ColumnExpression(verdict.name), True).otherwise(failed).alias(verdict.name)
 
-        found = summary(cells, verdicts).to_native().select(*map(enforced, verdicts)).set_alias("verdicts")
+        found = _summary(cells, verdicts).to_native().select(*map(enforced, verdicts)).set_alias("verdicts")
         numbered = frame.to_native().select('*, row_number() OVER () AS ":row"').set_alias("rows")
         return nw.from_native(numbered.cross(found).order('":row"'))  # type: ignore[no-any-return]
+
+    @staticmethod
+    def fenced(frame: LazyFrame, columns: Sequence[str]) -> LazyFrame:
+        """The same rows, with these columns passed through a list of one.
+
+        An optimiser cannot see through that. Otherwise it would fold every step behind a column into a later filter or
+        grouping, as one expression that takes DuckDB seconds to plan and is too large for Spark to compile.
+        """
+        packed = ", ".join(f'"{column}"' for column in columns)
+        native = frame.to_native().select(f"* EXCLUDE ({packed}), unnest([struct_pack({packed})], max_depth := 2)")
+        return nw.from_native(native)  # type: ignore[no-any-return]
 
 
 class Spark:
@@ -67,6 +78,14 @@ class Spark:
             failed = functions.raise_error(verdict.reason) if verdict.fatal else False
             return functions.when(functions.col(verdict.name), True).otherwise(failed).alias(verdict.name)
 
-        found = summary(cells, verdicts).to_native()
+        found = _summary(cells, verdicts).to_native()
         judged = frame.to_native().withColumn(":all", found.select(functions.struct(*map(enforced, verdicts))).scalar())
         return nw.from_native(judged.select(*frame.columns, "`:all`.*"))  # type: ignore[no-any-return]
+
+    @staticmethod
+    def fenced(frame: LazyFrame, columns: Sequence[str]) -> LazyFrame:
+        from pyspark.sql import functions
+
+        others = [column for column in frame.columns if column not in columns]
+        native = frame.to_native().select(*others, functions.inline(functions.array(functions.struct(*columns))))
+        return nw.from_native(native)  # type: ignore[no-any-return]

@@ -10,8 +10,7 @@ import narwhals as nw
 import polars as pl
 
 from prehospital.errors import InputError
-from prehospital.readers.engine import EngineTable
-from prehospital.readers.engine import _checked as checked
+from prehospital.readers.engine import EngineTable, checked
 from prehospital.readers.engine_inference import miniatures
 from prehospital.readers.engine_queries import fetched
 from prehospital.readers.faults import ColumnReport, UnusableColumn
@@ -82,7 +81,7 @@ class EngineRegistry(Registry):
             self._count(variable)
         counts = self._reconciled_counts[name] if reconciled else self._counts[self._key(variable)]
         if not (reconciled or counts["usable"]):
-            raise UnusableColumn(self._engine._verdict(self._engine._typed(variable), fatal=True).reason)
+            raise UnusableColumn(self._engine.verdict(self._engine.typed(variable), fatal=True).reason)
         header, faults = self._header(variable), [counts[fault.name] for fault in _FAULTS]
         self.reports[name] = ColumnReport(name, header, counts["known"] - counts["restored"], *faults)
         for fault, count in zip(_FAULTS, faults, strict=True):
@@ -103,19 +102,19 @@ class EngineRegistry(Registry):
         for other in (*VARIABLES.values(), *self._wanted):
             with suppress(InputError):  # it is raised again if that one is asked for
                 if self.candidates(other) and self._key(other) not in self._counts:
-                    (column := self._engine._typed(other)).steps()
+                    (column := self._engine.typed(other)).steps()
                     columns[other.name] = column
-        columns[variable.name] = self._engine._typed(variable)
+        columns[variable.name] = self._engine.typed(variable)
         frame = checked(self._engine.rows, list(columns.values()))
         counters = [
-            _counters(column.name, frame) | {"usable": self._engine._verdict(column, fatal=True).passed}
+            _counters(column.name, frame) | {"usable": self._engine.verdict(column, fatal=True).passed}
             for column in columns.values()
         ]
         keys = (self._key(column.variable) for column in columns.values())
         self._counts |= dict(zip(keys, _aggregated(frame, counters), strict=True))
 
     def _checked(self, variables: Sequence[Variable]) -> LazyFrame:
-        return checked(self._engine.rows, [self._engine._typed(variable) for variable in variables])
+        return checked(self._engine.rows, [self._engine.typed(variable) for variable in variables])
 
     def _key(self, variable: Variable) -> Hashable:
         return variable.name, self._header(variable), variable.kind, variable.levels, variable.minimum, variable.maximum

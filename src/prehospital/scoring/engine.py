@@ -37,7 +37,8 @@ def score_lazily(data: Any, models: Sequence[Model], reading: Reading) -> Any:
     replaced = finish(table.registry, models)
     kept = {header: column for header, column in table.columns.items() if header not in replaced}
     _check_case([*kept, *added], added)
-    return table.dialect.renamed(frame.select(*kept.values(), *results).to_native(), [*kept, *added])
+    scored = table.dialect.fenced(frame.select(*kept.values(), *results), results)
+    return table.dialect.renamed(scored.to_native(), [*kept, *added])
 
 
 def apply_lazily(

@@ -1,7 +1,6 @@
 """Models applied to every row of a Polars table."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import narwhals as nw
 import polars as pl
@@ -14,7 +13,7 @@ from prehospital.readers.cells import with_blanks
 from prehospital.scoring.columns import added_columns, cautions_for, check_distinct, finish, needed_inputs
 from prehospital.variables import VARIABLES
 from prehospital.variables.checks import fault_column
-from prehospital.variables.steps import column_of
+from prehospital.variables.steps import collect, column_of
 
 __all__ = ["apply", "check_distinct", "patients_for", "score_columns"]
 
@@ -27,8 +26,9 @@ def apply(
         patients = patients.with_columns(_network_totals(model, patients, rough).alias(NETWORK_TOTAL))
     names = {name: column_of(name) for name in model.variables}
     names |= {fault_column(name): fault_column(column) for name, column in names.items()}
-    frame = nw.from_native(patients.rename(names, strict=False).lazy())
-    return cast(pl.LazyFrame, evaluate(model, frame, wanted, cautions=cautions).to_native()).collect(engine="in-memory")
+    read = patients.select(pl.selectors.by_name(*names, NETWORK_TOTAL, *(r.name for r in cautions), require_all=False))
+    frame = nw.from_native(read.rename(names, strict=False).rechunk().lazy())
+    return collect(evaluate(model, frame, wanted, cautions=cautions).to_native())
 
 
 def _network_totals(model: Model, patients: pl.DataFrame, rough: bool) -> pl.Series:

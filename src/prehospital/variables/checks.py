@@ -3,14 +3,14 @@
 import math
 from collections.abc import Collection, Iterable
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
 import narwhals as nw
 
 from prehospital.variables import VARIABLES, Variable, gcs
-from prehospital.variables.steps import Frame, Lookup, Step, run
+from prehospital.variables.steps import Computation, Frame, Lookup, Step, numbered
 
 
 class Fault(IntEnum):
@@ -35,15 +35,19 @@ def fault_column(name: str) -> str:
 
 def check_ranges(frame: Frame, variables: Iterable[Variable]) -> Frame:
     """Blank the impossible numbers, NaN with them, and note the fault."""
-    present = frame.columns
+    numbers = tuple(variable for variable in variables if variable.kind == "number")
+    return _range_checks(numbers, faults_in(frame, [v.name for v in numbers])).run(frame) if numbers else frame
+
+
+@lru_cache(maxsize=256)
+def _range_checks(variables: tuple[Variable, ...], noted: frozenset[str]) -> Computation:
     changes: list[nw.Expr] = []
     for variable in variables:
-        if variable.kind == "number":
-            number = nw.col(variable.name)
-            possible = _is_possible(number, variable)
-            changes.append(nw.when(possible).then(number).alias(variable.name))
-            changes.append(_note(present, variable.name, ~(possible | number.is_nan()), Fault.impossible))
-    return run(frame, [changes])
+        number = nw.col(variable.name)
+        possible = _is_possible(number, variable)
+        changes.append(nw.when(possible).then(number).alias(variable.name))
+        changes.append(_note(noted, variable.name, ~(possible | number.is_nan()), Fault.impossible))
+    return Computation(changes)
 
 
 def _is_possible(number: nw.Expr, variable: Variable) -> nw.Expr:
@@ -64,16 +68,13 @@ def reconcile_gcs(frame: Frame) -> Frame:
     recorded = tuple(name for name in gcs.NAMES if name in present)
     if not recorded:
         return frame
-    noted = tuple(column for column in map(fault_column, recorded) if column in present)
-    return run(frame, _reconciliation(recorded, noted)).drop(":record", ":exam")
+    return _reconciliation(recorded, faults_in(frame, recorded)).run(frame).drop(":record", ":exam")
 
 
 @cache
-def _reconciliation(recorded: tuple[str, ...], noted: tuple[str, ...]) -> list[Step]:
+def _reconciliation(recorded: tuple[str, ...], noted: frozenset[str]) -> Computation:
     """Every record that these columns can hold is numbered, and reconciled once."""
-    record = nw.lit(0, nw.Int16())
-    for name in recorded:
-        record = record * len(_findings(name)) + (nw.col(name).cast(nw.Int16) - (_findings(name)[1] - 1)).fill_null(0)
+    record = numbered((finding_position(name), len(_findings(name))) for name in recorded)
     records = product(*(_findings(name) if name in recorded else (None,) for name in gcs.NAMES))
     exam = nw.col(":exam")
     changes: list[nw.Expr] = []
@@ -91,7 +92,13 @@ def _reconciliation(recorded: tuple[str, ...], noted: tuple[str, ...]) -> list[S
     if "gcs" in recorded:
         short = nw.col("gcs") == nw.col("gcs_eye") + nw.col("gcs_motor")
         steps.append([_note([fault_column("gcs")], "gcs", short, Fault.without_verbal)])
-    return steps
+    return Computation(*steps)
+
+
+def finding_position(name: str) -> nw.Expr:
+    """A GCS variable's value, counted from 1 for its lowest. Missing is 0."""
+    lowest: int = _findings(name)[1]
+    return (nw.col(name).cast(nw.Float64) - (lowest - 1)).fill_null(0)
 
 
 @cache
@@ -107,7 +114,11 @@ def _packed(record: gcs.Record) -> int:
     return sum(int(finding + 1) * 32**place for place, finding in enumerate(record) if finding is not None)
 
 
-def _note(present: Collection[str], name: str, found: nw.Expr, fault: Fault) -> nw.Expr:
+def faults_in(frame: Frame, names: Iterable[str]) -> frozenset[str]:
+    return frozenset(frame.columns).intersection(map(fault_column, names))
+
+
+def _note(noted: Collection[str], name: str, found: nw.Expr, fault: Fault) -> nw.Expr:
     column = fault_column(name)
-    noted = nw.when(found).then(nw.lit(fault.value, nw.Int8()))
-    return (noted.otherwise(nw.col(column)) if column in present else noted).alias(column)
+    note = nw.when(found).then(nw.lit(fault.value, nw.Int8()))
+    return (note.otherwise(nw.col(column)) if column in noted else note).alias(column)
