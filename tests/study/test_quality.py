@@ -114,6 +114,13 @@ def test_the_trend_shows_a_bad_year():
     assert (trend["n"].to_list(), trend["events"].sum()) == ([3000] * 5, patients["rosc"].sum())
 
 
+def test_a_site_named_all_sites_is_not_taken_for_them_all(registry):
+    patients = registry.with_columns(pl.col("site").replace("A", "all sites"))
+    trend = prehospital.validate(patients, "died", ["capso"]).tables["site_trend"]
+    assert trend.filter(site="all sites")["n"].sum() == 2000
+    assert trend.filter(site="all sites (one site's name)")["n"].sum() == 800
+
+
 def test_w_and_z_follow_by_hand_from_published_triss(registry):
     patients = registry.with_columns(iss=pl.int_range(pl.len()) % 41 + 1)
     age, gcs, sbp, rate, iss = patients.select("age", "gcs", "sbp", "resp_rate", "iss").to_numpy().T

@@ -39,7 +39,7 @@ class Patients(Protocol):
 
     @property
     def census(self) -> "Cohort":
-        """Cells that keep apart the sites and the months."""
+        """Cells that keep the sites apart, and have the first and the last date."""
 
     @property
     def sample(self) -> "Cohort":

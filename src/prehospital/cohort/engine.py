@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 from typing import Self
@@ -14,7 +14,7 @@ from prehospital.cohort.cohort import Cohort, Grouping, TooManyCells
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.table import evaluate, from_total, position_among
-from prehospital.readers.engine_queries import PLACE, VALUE, fetched, stacked
+from prehospital.readers.engine_queries import PLACE, VALUE, fenced, fetched, stacked
 from prehospital.stats.tally import Tally
 from prehospital.variables import Variable
 from prehospital.variables.steps import LazyFrame, column_of
@@ -23,6 +23,7 @@ MOST_CELLS = 2_000_000
 MOST_VALUES = 20_000
 """Of one variable, counted once with the outcome and once without."""
 COUNT = ":count"
+_RESULTS = ("total", "outside")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class ScoredCells(Cohort):
     """Cells that hold each model's total in place of its inputs."""
 
     def results(self, model: Model, wanted: list[str]) -> pl.DataFrame:
-        total, outside = (nw.col(_result(model, name)) for name in ("total", "outside"))
+        total, outside = (nw.col(_result(model, name)) for name in _RESULTS)
         results = {"total": total, "outside": outside} | from_total(model, total)
         return nw.from_native(self.patients).select(results[name].alias(name) for name in wanted).to_native()
 
@@ -43,6 +44,8 @@ class EngineCohort:
     """Each of `variables` in its `column_of`."""
     census: Cohort
     drawn: Cohort | None = None
+    _plans: dict[tuple[str, ...], LazyFrame] = field(default_factory=dict, init=False)
+    """Frames with models' results, which take a while to build."""
 
     @classmethod
     def with_known_outcome(cls, frame: LazyFrame, census: Cohort) -> Self:
@@ -108,16 +111,25 @@ class EngineCohort:
 
     def _scored(self, models: Sequence[Model]) -> tuple[LazyFrame, list[str]]:
         """The frame with each model's total and `outside`, and the names of those columns."""
-        frame, results = self.frame, list[str]()
-        for model in models:
-            names = {name: _result(model, name) for name in ("total", "outside")}
-            frame = evaluate(model, frame, list(names), keep=frame.columns).rename(names)
-            results += names.values()
-        return frame, results
+        results = [_result(model, name) for model in models for name in _RESULTS]
+        if (key := tuple(model.to_json() for model in models)) not in self._plans:
+            frame = self.frame
+            for model in models:
+                names = {name: _result(model, name) for name in _RESULTS}
+                frame = evaluate(model, frame, _RESULTS, keep=frame.columns).rename(names)
+            self._plans[key] = fenced(frame, results) if results else frame
+        return self._plans[key], results
 
     def _counted(self, frame: LazyFrame, keys: Sequence[str], by: Grouping) -> pl.DataFrame:
-        groups = {self.variables[name]: _group(self.variables[name], cuts) for name, cuts in by.items()}
-        return _count_by(frame, self.variables[self.outcome], groups, keys)
+        """The least number or date in a group stands for them all."""
+        variables = [self.variables[name] for name in (self.outcome, *by)]
+        exact = [column_of(v.name) for v in variables if v.kind not in ("number", "date")]
+        banded = [v for v in variables if v.kind in ("number", "date")]
+        bands = {f":band{place}": _band(variable, by[variable.name]) for place, variable in enumerate(banded)}
+        least = [nw.col(column_of(variable.name)).min() for variable in banded]
+        return as_patients(
+            _count_by(frame.with_columns(**bands) if bands else frame, [*keys, *exact, *bands], least), variables
+        )
 
     def _cohort(self, cells: pl.DataFrame, kind: type[Cohort]) -> Cohort:
         self.require_all(cohort := kind.of(cells, self.variables, self.outcome, cells[COUNT].to_numpy()))
@@ -127,34 +139,29 @@ class EngineCohort:
 def take_census(
     frame: LazyFrame, variables: Mapping[str, Variable], outcome: str, keys: Sequence[str] = ()
 ) -> pl.DataFrame:
-    """The COUNT of rows by outcome, site and month."""
-    groups = {"site": nw.col("site"), "date": _month(nw.col("date"))}
-    return _count_by(frame, variables[outcome], {variables[n]: g for n, g in groups.items() if n in variables}, keys)
+    """The COUNT of rows by outcome, site and `keys`, at their first date. Their last has a cell that counts nobody."""
+    dates = [nw.col("date").min(), nw.col("date").max().alias(":last")] * ("date" in variables)
+    cells = _count_by(frame, [column_of(outcome), *["site"] * ("site" in variables), *keys], dates)
+    if dates:
+        cells = pl.concat([cells, cells.with_columns(pl.col(COUNT) * 0, date=":last")])
+    return as_patients(cells, [variables[outcome]])
 
 
-def _count_by(
-    frame: LazyFrame, outcome: Variable, groups: Mapping[Variable, nw.Expr], keys: Sequence[str] = ()
-) -> pl.DataFrame:
-    """The COUNT of rows that share their outcome, `keys` and `groups`. A group's least value stands for it."""
-    names = [f":group{place}" for place in range(len(groups))]
-    grouped = frame.with_columns(group.alias(name) for name, group in zip(names, groups.values(), strict=True))
-    exact = [v for v in groups if v.kind not in ("number", "date")]
-    least = [nw.col(column_of(variable.name)).min() for variable in groups if variable not in exact]
-    keys = [*keys, column_of(outcome.name), *names, *(column_of(variable.name) for variable in exact)]
-    cells = fetched(grouped.group_by(keys).agg(*least, nw.len().alias(COUNT)).head(MOST_CELLS + 1))
+def _count_by(frame: LazyFrame, keys: Sequence[str], summaries: Sequence[nw.Expr]) -> pl.DataFrame:
+    cells = fetched(frame.group_by(keys).agg(*summaries, nw.len().alias(COUNT)).head(MOST_CELLS + 1))
     if cells.height > MOST_CELLS:
         raise TooManyCells(
             f"The patients fall into over {MOST_CELLS:,} cells, which is too many to bring back from the engine."
             " Name fewer models at a time, or round the fractional inputs of those that take them as they are."
         )
-    return as_patients(cells.sort(keys).drop(names), [outcome, *groups])
+    return cells.sort(keys)
 
 
-def as_patients(fetched: pl.DataFrame, variables: Iterable[Variable]) -> pl.DataFrame:
+def as_patients(table: pl.DataFrame, variables: Iterable[Variable]) -> pl.DataFrame:
     """With these variables under their own names, and levels as a reader gives them."""
     named = {column_of(variable.name): variable for variable in variables}
     levels = {column: pl.Enum(variable.choices) for column, variable in named.items() if variable.kind == "levels"}
-    return fetched.cast(levels).rename({column: variable.name for column, variable in named.items()})  # type: ignore[arg-type]
+    return table.cast(levels).rename({column: variable.name for column, variable in named.items()})  # type: ignore[arg-type]
 
 
 def number_of(variable: Variable) -> nw.Expr:
@@ -163,15 +170,11 @@ def number_of(variable: Variable) -> nw.Expr:
     return (position_among(column, variable.choices) - 1 if variable.kind == "levels" else column).cast(nw.Float64)
 
 
-def _month(date: nw.Expr) -> nw.Expr:
-    return date.dt.year() * 12 + date.dt.month() - 1
-
-
-def _group(variable: Variable, cuts: Sequence[float]) -> nw.Expr:
+def _band(variable: Variable, cuts: Sequence[float]) -> nw.Expr:
     column = nw.col(column_of(variable.name))
-    if variable.kind == "number":
-        return reduce(add, ((column >= cut).cast(nw.Int16) for cut in (-math.inf, *cuts)))
-    return _month(column) // 3 if variable.kind == "date" else column
+    if variable.kind == "date":
+        return column.dt.year() * 4 + (column.dt.month() - 1) // 3
+    return reduce(add, ((column >= cut).cast(nw.Int16) for cut in (-math.inf, *cuts)))
 
 
 def _result(model: Model, name: str) -> str:

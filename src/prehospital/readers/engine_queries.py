@@ -1,4 +1,4 @@
-"""What a study asks of an engine besides Narwhals expressions: to stack columns, to hold rows, and to answer."""
+"""What a study asks of an engine besides Narwhals expressions: to stack columns, hold rows and answer."""
 
 import uuid
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import cast
 import narwhals as nw
 import polars as pl
 
+from prehospital.readers.engine_dialects import DuckDB, Spark
 from prehospital.variables.steps import LazyFrame
 
 PLACE, VALUE = ":place", ":value"
@@ -34,6 +35,10 @@ def stacked(frame: LazyFrame, values: Sequence[nw.Expr], beside: Sequence[str] =
 
     both = functions.posexplode(functions.array(*names)).alias(PLACE, VALUE)
     return cast(LazyFrame, nw.from_native(native.select(*beside, both)))
+
+
+def fenced(frame: LazyFrame, columns: Sequence[str]) -> LazyFrame:
+    return (DuckDB if frame.implementation.is_duckdb() else Spark).fenced(frame, columns)
 
 
 @contextmanager

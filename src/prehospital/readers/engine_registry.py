@@ -10,6 +10,8 @@ import narwhals as nw
 import polars as pl
 
 from prehospital.errors import InputError
+from prehospital.models import Model
+from prehospital.models.table import with_blanks
 from prehospital.readers.engine import EngineTable, checked
 from prehospital.readers.engine_inference import miniatures
 from prehospital.readers.engine_queries import fetched
@@ -39,14 +41,11 @@ class EngineRegistry(Registry):
         self._miniatures: dict[str, pl.Series] = {}
         self._wanted: list[Variable] = []
 
-    def lazily(self, variables: Collection[Variable], blank: Collection[str] = ()) -> LazyFrame:
-        """Checked values, each in its `column_of`, of variables that `patients` has given or that are to be `blank`."""
-        own = [v for v in variables if v.name not in blank and v.name in self.reports and self.candidates(v)]
-        frame = reconcile_gcs(self._checked(own))
-        dtypes = {"number": nw.Float64(), "yes_no": nw.Boolean()}
-        frame = frame.with_columns(
-            nw.lit(None, dtypes.get(v.kind, nw.String())).alias(column_of(v.name)) for v in variables if v.name in blank
-        )
+    def lazily(self, variables: Collection[Variable], models: Iterable[Model]) -> LazyFrame:
+        """Checked values, each in its `column_of`, of variables that `patients` gave or that `models` do without."""
+        frame = reconcile_gcs(self._checked([v for v in variables if v.name in self.reports and self.candidates(v)]))
+        for model in models:
+            frame = with_blanks(model, frame)
         return frame.select(column_of(variable.name) for variable in variables)
 
     def patients(self, variables: Iterable[Variable], needed: Collection[str] = ()) -> pl.DataFrame:

@@ -76,10 +76,10 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
 
     needed = [outcome, *unnamed, *predictors, *(VARIABLES[name] for name in split.needs)]
     needed += [model.variables[name] for model in comparators for name in model.needs]
-    patients, variables, blank = _read(registry, needed, comparators, study)
+    patients, variables = _read(registry, needed, comparators, study)
     cohort: Cohort | EngineCohort
     if isinstance(registry, EngineRegistry):
-        frame = registry.lazily(variables.values(), blank)
+        frame = registry.lazily(variables.values(), comparators)
         cells = take_census(frame, variables, outcome.name)
         census = eligible(cells, variables, split, registry, results, cells[COUNT].to_numpy())
         cohort = EngineCohort.with_known_outcome(frame, census)
@@ -102,8 +102,8 @@ def _default_candidates(registry: Registry, outcome: Variable, results: Results)
 
 def _read(
     registry: Registry, needed: Sequence[Variable], comparators: Sequence[Model], study: Study
-) -> tuple[pl.DataFrame, dict[str, Variable], list[str]]:
-    """The checked values of all that the run can use, their variables, and the names of those with no column."""
+) -> tuple[pl.DataFrame, dict[str, Variable]]:
+    """The checked values of all that the run can use, and their variables."""
     context = [variable for model in comparators for variable in model.variables.values()]
     if study.imputation.method == "paper":
         columns = [name for name in study.imputation.hospital_columns if name in VARIABLES or name in registry.headers]
@@ -113,7 +113,7 @@ def _read(
     read = registry.patients(wanted.values(), [*(variable.name for variable in needed), *chosen])
     patients = with_blanks(read, (model.variables[name] for model in comparators for name in model.input_names))
     variables = {n: wanted.get(n) or VARIABLES[n] for n in patients.columns if ":" not in n or n in wanted}
-    return patients.select(pl.selectors.by_name(variables)), variables, [name for name in variables if name not in read]
+    return patients.select(pl.selectors.by_name(variables)), variables
 
 
 def _say_how_it_was_read(registry: Registry, needed: Sequence[Variable], results: Results) -> None:

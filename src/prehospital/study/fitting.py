@@ -144,7 +144,7 @@ def _stamped(model: Model, method: str, results: Results, simulated: bool = Fals
     origin = {
         "method": method,
         "simulated": simulated or results.data["simulated"],
-        "data_sha256": results.data["sha256"],
+        "data_sha256": results.data["sha256"] or "",
         "software": f"prehospital {results.versions['prehospital']}",
     }
     return model.changed(provenance=model.provenance.model_copy(update=origin))

@@ -27,10 +27,10 @@ _Groups = list[tuple[str, Integers]]
 def add_subgroups(test: Patients, scored: Callable[[Cohort, str], Scored], results: Results) -> None:
     """Sites are counted apart from the other groups, with which they would make too many cells."""
     models, ages = list(results.tested.values()), results.study.evaluation.age_groups
-    signs = {"arrest": (), "pulse": _ABOVE_ZERO, "sbp": _ABOVE_ZERO}
+    signs: Grouping = {"arrest": (), "pulse": _ABOVE_ZERO, "sbp": _ABOVE_ZERO}
     trauma = any(model.population.setting == "trauma" for model in models)
     groupings: dict[str, Grouping] = {
-        "the results by subgroup": {"sex": (), "age": ages} | (signs if trauma else {}),
+        "the results by subgroup": {"sex": (), "age": ages, **(signs if trauma else {})},
         "the results by site": {"site": ()},
     }
     for what, wanted in groupings.items():

@@ -73,7 +73,7 @@ def _about_the_models(results: Results) -> Iterator[str]:
             names = listing([name for name, model in results.given.items() if model.outcome == outcome])
             yield f"{names}: built for another outcome ({outcome_label(outcome)}), not for {results.outcome}."
     for name, model in results.given.items():
-        if model.provenance and results.data["sha256"] and model.provenance.data_sha256 == results.data["sha256"]:
+        if model.provenance and model.provenance.data_sha256 == results.data["sha256"]:
             yield f"{name} was fitted on this very file, so this is no test of it: its figures are too good."
         if model_label(name, results) != name:
             yield f"{name} is {describe_evidence(model)}."

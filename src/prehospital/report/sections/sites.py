@@ -54,7 +54,6 @@ def blocks(results: Results) -> Iterator[Block]:
             ],
             note="In brackets under Not scored: how many of those had the outcome. The shrunken ratio is drawn towards"
             " 1 by as much as the site's own data leave in doubt, and is the better guess for a small site.",
-            folded=len(sites) > 40,
         )
     if len(overall := results.rows("site_trend", site=EVERY_SITE)) > 1:
         largest = [row["site"] for row in sorted(sites, key=lambda row: -row["n"])[:MOST_IN_TREND]]
@@ -78,7 +77,6 @@ def blocks(results: Results) -> Iterator[Block]:
             ],
             note="W is the extra survivors for each 100 patients. Z beyond ±1.96 is more than chance. TRISS's"
             " coefficients date from 1995, so compare each site with the last row, not only with 0.",
-            folded=len(rows) > 40,
         )
 
 
