@@ -15,13 +15,15 @@ from prehospital.learn.candidates import distinct_predictors, seeded_sample, wit
 from prehospital.learn.cards import CardSettings, card_model, coefficient_table, first_bandings, hundred_points
 from prehospital.learn.communities import community_cards, community_tables, leave_one_out, weighted_points
 from prehospital.learn.learned import Learned, Material, require_events
-from prehospital.learn.ranking import parsimony, rank_by_forest
+from prehospital.learn.ranking import ROWS_PER_TREE, parsimony, rank_by_forest
 from prehospital.learn.tidying import fit_within
 from prehospital.learn.uncategorised import learn_uncategorised
 from prehospital.stats.arrays import Floats
 from prehospital.variables import Variable
 
 QUANTILES = (0.05, 0.2, 0.8, 0.95)
+TREES, TREES_IN_REPEATS = 100, 30
+"""An appraisal repeats the search some twenty times. Where trees are large, it grows fewer."""
 MOST_IN_PARSIMONY, PARSIMONY_SAMPLE = 20, 200_000
 
 
@@ -62,7 +64,8 @@ def _choose(settings: AutoScore, material: Material, notes: list[str]) -> tuple[
     names = distinct_predictors([name for name in settings.candidates if name != "site"], training, notes)
     if settings.variables:
         return list(first_bandings(names, settings, training, cut_at_quantiles, notes)), {}
-    ranking = rank_by_forest(names + ["site"] * ("site" in settings.predictors), training.draw(0), material.seed)
+    trees = TREES_IN_REPEATS if material.brief and training.size > ROWS_PER_TREE / 2 else TREES
+    ranking = rank_by_forest(names + ["site"] * ("site" in settings.predictors), training.draw(0), material.seed, trees)
     names = without_overlaps([name for name in ranking["variable"] if name != "site"])
     offered = first_bandings(names, settings, training, cut_at_quantiles, notes)
     bandings = list(islice(offered, settings.max_variables))

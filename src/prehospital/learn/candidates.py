@@ -49,6 +49,15 @@ def seeded_sample(cohort: Cohort, most: int, seed: int) -> Cohort:
     return cohort.take(np.sort(np.random.default_rng(seed).choice(len(cohort), most, replace=False)))
 
 
+def sample_by_outcome(cohort: Cohort, most_rare: int, most_common: int, seed: int) -> Cohort:
+    """Most of what can be learned lies in the rarer outcome, and such a sample changes only a model's intercept."""
+    random, rarer, parts = np.random.default_rng(seed), 2 * cohort.events <= cohort.size, []
+    for outcome, most in ((rarer, most_rare), (not rarer, most_common)):
+        rows = np.flatnonzero(cohort.event == outcome)
+        parts.append(rows if len(rows) <= most else random.choice(rows, most, replace=False))
+    return cohort.take(np.sort(np.concatenate(parts)))
+
+
 def _pattern(numbers: Floats, ordered: bool) -> bytes:
     """The same for two columns that sort, or for levels group, the patients in the same way."""
     sample = numbers[:: len(numbers) // _SAMPLE + 1]

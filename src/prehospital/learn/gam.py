@@ -12,7 +12,7 @@ from pydantic import Field
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.band_fit import BandFit, pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
-from prehospital.learn.candidates import distinct_predictors, seeded_sample, without_overlaps
+from prehospital.learn.candidates import distinct_predictors, sample_by_outcome, without_overlaps
 from prehospital.learn.cards import CardSettings, above_lowest, card_model, coefficient_table, first_bandings
 from prehospital.learn.curves import Curve, fit_curves
 from prehospital.learn.learned import CannotLearn, Learned, Material, require_events
@@ -22,7 +22,8 @@ from prehospital.stats.estimate import Z95
 from prehospital.variables import Variable
 
 FEWEST_EVENTS = 30
-SELECTION_SAMPLE = 100_000
+MOST_RARE, COMMON_PER_RARE = 8_000, 4
+"""The sample on which predictors are chosen."""
 _SAFEST_SHARE = 0.2
 """Heights are measured from the level that this share of patients lie under, which is steadier than the minimum."""
 _DISTINCT_FROM = 1.5
@@ -68,9 +69,11 @@ def _strongest(names: list[str], settings: Gam, material: Material) -> list[str]
     """The predictors with the most chi-square beyond their degrees of freedom, in the user's order."""
     if len(names) <= settings.max_variables and names == without_overlaps(names):
         return names
-    sample = seeded_sample(material.training.draw(0), SELECTION_SAMPLE, material.seed)
+    everyone = material.training.draw(0)
+    rare = int(np.clip(min(everyone.events, everyone.size - everyone.events), MOST_RARE / 8, MOST_RARE))
+    sample = sample_by_outcome(everyone, rare, COMMON_PER_RARE * rare, material.seed)
     while True:
-        effects = {name: curve.effect for name, curve in fit_curves(names, sample, names).items()}
+        effects = {name: curve.effect for name, curve in fit_curves(names, sample, names, rough=True).items()}
         ranked = sorted(effects, key=lambda name: effects[name].degrees_of_freedom - effects[name].chi_square)
         kept = without_overlaps(ranked)
         # Related predictors hide one another, so the weakest go a few at a time.

@@ -16,18 +16,18 @@ from prehospital.stats.arrays import Floats
 from prehospital.stats.roc import auroc
 from prehospital.stats.tally import tally
 
-TREES, ROWS_PER_TREE, ROWS_PER_LEAF = 100, 20_000, 20
+ROWS_PER_TREE, ROWS_PER_LEAF = 20_000, 20
 CLOSE_ENOUGH = 0.01
 """The suggested number of variables is the least whose AUROC is this near the best."""
 
 
-def rank_by_forest(names: Sequence[str], training: Cohort, seed: int) -> pl.DataFrame:
+def rank_by_forest(names: Sequence[str], training: Cohort, seed: int, trees: int) -> pl.DataFrame:
     """Mean decrease in Gini impurity, the most important variable first."""
     from sklearn.ensemble import RandomForestClassifier
 
     features = np.array([_ordered(name, training) for name in names], dtype=np.float32).T
     forest = RandomForestClassifier(
-        TREES,
+        trees,
         min_samples_leaf=int(np.clip(len(training) // 100, 1, ROWS_PER_LEAF)),
         max_samples=min(len(training), ROWS_PER_TREE),
         n_jobs=-1,

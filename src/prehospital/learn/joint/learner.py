@@ -12,7 +12,7 @@ from prehospital.cohort.cohort import Cohort
 from prehospital.errors import InputError
 from prehospital.learn.band_fit import count_cells, fit_bands, pool_over_draws
 from prehospital.learn.banding import Banding
-from prehospital.learn.candidates import distinct_predictors, overlapping
+from prehospital.learn.candidates import distinct_predictors, overlapping, sample_by_outcome
 from prehospital.learn.cards import CardSettings, card_model, coefficient_table, first_bandings
 from prehospital.learn.joint.bins import Binned, Shape, bins_of, cut_at_round_numbers, in_shape
 from prehospital.learn.joint.search import Budget, Choice, Search
@@ -23,7 +23,6 @@ from prehospital.stats.arrays import Floats
 
 MOST_RARE, MOST_COMMON = 40_000, 80_000
 """The search sees at most this many patients with each outcome."""
-MOST_CANDIDATES = 30
 TEACHER_SHARE = 0.8
 """A patient's target is this much the teacher's risk, and for the rest their outcome."""
 BALANCE = 0.5
@@ -98,14 +97,9 @@ def _require_effects(binned: Sequence[Binned], effects: Mapping[int, Floats]) ->
 
 
 def _sample(training: Cohort, seed: int) -> _Sample:
-    random, parts, shares = np.random.default_rng(seed), [], {}
-    rarer = 2 * training.events <= training.size
-    for outcome, most in ((rarer, MOST_RARE), (not rarer, MOST_COMMON)):
-        rows = np.flatnonzero(training.event == outcome)
-        parts.append(rows if len(rows) <= most else random.choice(rows, most, replace=False))
-        shares[outcome] = len(rows) / len(parts[-1]) / training.draws
-    cohort = training.take(np.sort(np.concatenate(parts)))
-    return _Sample(cohort, np.where(cohort.event, shares[True], shares[False]))
+    cohort = sample_by_outcome(training, MOST_RARE, MOST_COMMON, seed)
+    everyone, drawn = (np.bincount(patients.event) for patients in (training, cohort))
+    return _Sample(cohort, (everyone / drawn / training.draws)[cohort.event.astype(np.intp)])
 
 
 def _bin(settings: Joint, cohort: Cohort, notes: list[str]) -> list[Binned]:
@@ -127,22 +121,7 @@ def _bin(settings: Joint, cohort: Cohort, notes: list[str]) -> list[Binned]:
         raise CannotLearn(f"{', '.join(sorted(lacking))} is constant, or repeats another variable")
     if not binned:
         raise CannotLearn("no predictor varies enough to be given points")
-    if len(binned) > MOST_CANDIDATES:
-        notes.append(f"Of {len(binned)} candidates, the {MOST_CANDIDATES} strongest on their own were searched.")
-        binned = sorted(binned, key=lambda v: (not v.forced, -_strength_alone(v, cohort)))[:MOST_CANDIDATES]
     return binned
-
-
-def _strength_alone(variable: Binned, cohort: Cohort) -> float:
-    """The largest chi-square of any one cut, or for levels of all of them beyond their number."""
-    sizes = np.bincount(variable.bins, minlength=variable.size)[:-1] + 1e-9
-    events = np.bincount(variable.bins, cohort.event, variable.size)[:-1]
-    rate = np.clip(events.sum() / sizes.sum(), 1e-9, 1 - 1e-9)
-    excess = (events - rate * sizes) / np.sqrt(rate * (1 - rate))
-    if variable.fine.groups:
-        return float((excess**2 / sizes).sum() - len(sizes) + 1)
-    below = sizes.cumsum()[:-1]
-    return float((excess.cumsum()[:-1] ** 2 / (below * (1 - below / sizes.sum())).clip(1e-9)).max())
 
 
 def _search(
