@@ -127,6 +127,12 @@ def test_a_held_out_row_owes_nothing_to_its_outcome_or_iss(cohort, scene, change
         assert a.drop("died", "iss").equals(b.drop("died", "iss"))
 
 
+def test_filling_in_blocks_changes_nothing(cohort, scene, monkeypatch):
+    whole = judged(scene, cohort)
+    monkeypatch.setattr("prehospital.cohort.chained._FILLED_AT_ONCE", 700)
+    assert all(a.equals(b) for a, b in zip(whole, judged(scene, cohort), strict=True))
+
+
 def test_the_seed_decides_the_draws(cohort):
     first, again, other = (filling(cohort, seed=seed, draws=1).training.patients for seed in (1, 1, 2))
     assert first.equals(again)

@@ -9,6 +9,8 @@ from prehospital.cohort.matching import Donors, chances
 from prehospital.stats.arrays import Floats, Integers, Mask
 
 MOST_DONORS = 20_000
+_FILLED_AT_ONCE = 50_000
+"""Rows. Their features take several times the memory of their values."""
 _BORROWED = 100
 """Each class's equation is steadied by this many patients' worth of everyone's."""
 _PRECISION = 6
@@ -92,6 +94,13 @@ class Chain:
 
     def fill(self, rows: Floats, classes: Integers, keys: np.ndarray) -> Floats:
         """`rows` with their blanks filled. Each row's draws follow from its key."""
+        filled = np.empty_like(rows)
+        for start in range(0, len(rows), _FILLED_AT_ONCE):
+            part = slice(start, start + _FILLED_AT_ONCE)
+            filled[part] = self._fill(rows[part], classes[part], keys[part])
+        return filled
+
+    def _fill(self, rows: Floats, classes: Integers, keys: np.ndarray) -> Floats:
         filled, features, blank = rows.copy(), self._features(rows), self._blanks(rows)
         changing = [rows & block.predicts for rows, block in zip(blank, self.blocks, strict=True)]
         again = np.sum(changing, axis=0) > changing  # only a blank that is filled from another needs more turns

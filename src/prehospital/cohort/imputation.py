@@ -1,6 +1,6 @@
 """Filling in missing values for a study. Donors live only as long as the run: none is ever saved."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, cast
 
@@ -107,7 +107,7 @@ class Imputer:
         rows, matrix = self._incomplete(cohort)
         predictors = matrix[:, [column for block in self.blocks if block.predicts for column in block.columns]]
         keys, alike = row_keys(predictors, self.seed), np.zeros(len(rows), dtype=np.int64)
-        return self._filled(cohort, rows, [chain.fill(matrix, alike, keys + np.uint64(n)) for n in range(DRAWS)])
+        return self._filled(cohort, rows, (chain.fill(matrix, alike, keys + np.uint64(n)) for n in range(DRAWS)))
 
     def _matrix(self, cohort: Cohort) -> Floats:
         return np.array([cohort.numbers(name) for name in self.names]).reshape(-1, len(cohort)).T
@@ -117,7 +117,7 @@ class Imputer:
         rows = np.flatnonzero(blank[":blank"].to_numpy())
         return rows, self._matrix(cohort.take(rows)) if len(rows) else np.empty((0, len(self.names)))
 
-    def _filled(self, cohort: Cohort, rows: Integers, completions: Sequence[Floats]) -> Filled:
+    def _filled(self, cohort: Cohort, rows: Integers, completions: Iterable[Floats]) -> Filled:
         recorded = cohort.patients[rows]
         draws = []
         for matrix in completions:
