@@ -127,7 +127,7 @@ def _total(scored: Any, model: str, interface: str) -> list[float]:
     """The sums of the score and its range, which also make a lazy engine do the work."""
     names = [model, f"{model}_min", f"{model}_max"]
     if interface == DUCKDB:
-        return list(scored.sum(", ".join(names)).fetchone())
+        return list(scored.aggregate(", ".join(f"sum({name})" for name in names)).fetchall()[0])
     if interface == SPARK:
         return list(scored.groupBy().sum(*names).first())
     return [scored[name].sum() for name in names]
