@@ -17,12 +17,12 @@ SECTIONS = {
     "everyday": ("Everyday commands", everyday.section),
     "trauma": ("The trauma study, stage by stage", trauma.section),
     "studies": ("The arrest study, and `derive`", studies.section),
+    "growth": ("Growth to ten times the papers' sizes", studies.growth_section),
     "reading": ("Reading exports", reading.section),
     "field": ("The API and the casualty board", field.section),
     "engines": ("DuckDB and Spark", engines.section),
     "untuned": ("Awkward inputs", verbs.untuned_section),
     "verbs": ("Every verb through every interface", verbs.section),
-    "growth": ("Growth to ten times the papers' sizes", studies.growth_section),
     "cards": ("Cards on real patients", cards.section),
 }
 

@@ -27,7 +27,7 @@ WITH_TABLE = {
     "derive": _FRAMES,
     "study": _FRAMES,
 }
-FEW, UNTUNED_ROWS = 1_000, 100_000
+FEW, UNTUNED_ROWS = 1_000, 50_000
 NOT_RUN = "not run"
 
 
@@ -38,11 +38,10 @@ def cell(bench: Bench, call: Call) -> str:
 
 def is_routine(call: Call, times: int) -> bool:
     """Whether a call on `times` a paper's size is run without --every-cell. The trauma paper is ten arrest papers."""
-    if call.kind == "arrest":
-        return times == 1 or call.interface != HTTP
-    if times == 1:
-        return call.verb in ("score", "study") and call.interface != HTTP
-    return call.verb == "study" and call.interface == COMMAND
+    if call.kind == "trauma":
+        return call.interface == COMMAND and (call.verb == "study" or (call.verb == "score" and times == 1))
+    is_slow = call.interface == HTTP or (call.interface == PANDAS and call.verb in ("derive", "study"))
+    return times == 1 or not is_slow
 
 
 def by_size(bench: Bench, call: Call) -> Iterator[str]:
