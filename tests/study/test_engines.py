@@ -143,6 +143,16 @@ def test_the_saved_card_is_that_of_all_rows_in_memory():
     assert (found.risk, found.population, found.groups) == (expected.risk, expected.population, expected.groups)
 
 
+def test_those_whom_a_card_withholds_are_not_fitted_to(registry):
+    patients = registry.select("gcs", total="sbp", rosc=~pl.col("died"), arrest=ROW % 10 > 0)  # a result's name
+    result = prehospital.derive(relation(patients), "rosc", predictors=["gcs", "total"], resamples=0)
+    assert set(result.models["card"].input_names) == {"gcs", "total"}
+    assert result.models["card"].provenance.patients == 1800
+    cards = [result.models["card"], result.models["card"].changed(name="again")]
+    found, expected = (prehospital.validate(data, "rosc", cards) for data in (relation(patients), patients))
+    assert_same_study(found, expected)
+
+
 def test_points_do_not_depend_on_the_sample_once_the_bands_are_given(registry):
     cards = [derive(relation(registry), predictors=[*CUTS], cuts=CUTS, max_sample=size) for size in (400, 1500)]
     assert_frame_equal(*(card.tables["card_card"] for card in cards), check_row_order=False)
@@ -198,6 +208,11 @@ def test_columns_outside_the_vocabulary_are_read_as_in_memory(registry):
         assert_frame_equal(found.tables[name], expected.tables[name])
     assert_frame_equal(*(result.tables["baseline"].filter(set="all") for result in (found, expected)))
     assert "Pupils.L" in found.models["card"].input_names
+
+
+def test_numbers_as_text_are_listed_and_left_out(registry):
+    result = derive(relation(registry.select("age", "sbp", "gcs", "died", lactate=pl.col("pulse").cast(str))))
+    assert result.tables["left_out"]["name"].to_list() == ["lactate"]
 
 
 def test_the_report_says_what_rests_on_the_sample(registry, tmp_path):

@@ -113,10 +113,7 @@ class EngineCohort:
         """The frame with each model's total and `outside`, and the names of those columns."""
         results = [_result(model, name) for model in models for name in _RESULTS]
         if (key := tuple(model.to_json() for model in models)) not in self._plans:
-            frame = self.frame
-            for model in models:
-                names = {name: _result(model, name) for name in _RESULTS}
-                frame = evaluate(model, frame, _RESULTS, keep=frame.columns).rename(names)
+            frame = reduce(_with_results, models, self.frame)
             self._plans[key] = fenced(frame, results) if results else frame
         return self._plans[key], results
 
@@ -127,9 +124,8 @@ class EngineCohort:
         banded = [v for v in variables if v.kind in ("number", "date")]
         bands = {f":band{place}": _band(variable, by[variable.name]) for place, variable in enumerate(banded)}
         least = [nw.col(column_of(variable.name)).min() for variable in banded]
-        return as_patients(
-            _count_by(frame.with_columns(**bands) if bands else frame, [*keys, *exact, *bands], least), variables
-        )
+        cells = _count_by(frame.with_columns(**bands) if bands else frame, [*keys, *exact, *bands], least)
+        return as_patients(cells, variables)
 
     def _cohort(self, cells: pl.DataFrame, kind: type[Cohort]) -> Cohort:
         self.require_all(cohort := kind.of(cells, self.variables, self.outcome, cells[COUNT].to_numpy()))
@@ -175,6 +171,14 @@ def _band(variable: Variable, cuts: Sequence[float]) -> nw.Expr:
     if variable.kind == "date":
         return column.dt.year() * 4 + (column.dt.month() - 1) // 3
     return reduce(add, ((column >= cut).cast(nw.Int16) for cut in (-math.inf, *cuts)))
+
+
+def _with_results(frame: LazyFrame, model: Model) -> LazyFrame:
+    """A variable that has a result's name is carried past it in a copy."""
+    copies = {f":kept:{name}": name for name in _RESULTS if name in frame.columns}
+    frame = frame.select(*frame.columns, **copies) if copies else frame
+    scored = evaluate(model, frame, _RESULTS, keep=[name for name in frame.columns if name not in _RESULTS])
+    return scored.rename({name: _result(model, name) for name in _RESULTS} | copies)
 
 
 def _result(model: Model, name: str) -> str:

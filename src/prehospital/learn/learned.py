@@ -91,10 +91,10 @@ class Material:
         return cls(training.sample, recorded.sample, tuning.sample if tuning else None, seed, in_engine)
 
     def in_bands(self, bandings: Sequence[Banding]) -> Cohort:
-        """All the training patients, told apart at least by these bands, and children from adults."""
+        """All the training patients, told apart at least by these bands and by what decides whom a card scores."""
         cuts = {banding.name: banding.cuts for banding in bandings}
-        if "age" in self.training.variables:
-            cuts["age"] = (*cuts.get("age", ()), ADULT)
+        deciding = {"age": (*cuts.get("age", ()), ADULT), "arrest": ()}
+        cuts |= {name: own for name, own in deciding.items() if name in self.training.variables}
         return (self.sampled_from or self.training).cells([], cuts)
 
 

@@ -64,7 +64,11 @@ class EngineRegistry(Registry):
 
     def as_it_is(self, header: str, name: str) -> Variable:
         alone = replace(self.source, table=self._miniature(header).to_frame())
-        return Registry(alone, self.reading.model_copy(update={"columns": {}})).as_it_is(header, name)
+        variable = Registry(alone, self.reading.model_copy(update={"columns": {}})).as_it_is(header, name)
+        if variable.kind == "number" and self._engine.rows.collect_schema()[self._engine.columns[header]] == nw.String:
+            self._say(f"{self.name}: column '{header}' holds numbers as text. Cast it, if it is to be a predictor.")
+            return replace(variable, kind="text")
+        return variable
 
     def _miniature(self, header: str) -> pl.Series:
         if header not in self._miniatures:

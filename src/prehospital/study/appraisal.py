@@ -28,11 +28,10 @@ MOST_BOOSTED = 100_000
 ROWS_PER_VARIABLE, PARAMETERS_PER_NUMBER = 4, 3
 
 
-def appraise(derivation: AnyDerivation, everyone: Patients, sets: Mapping[str, Patients], results: Results) -> None:
+def appraise(derivation: AnyDerivation, fitted_on: Patients, sets: Mapping[str, Patients], results: Results) -> None:
     if not isinstance(derivation, CardSettings):
         return
     name, seed = derivation.name, results.study.seed
-    fitted_on = everyone if results.is_refitted(name) else sets["train"]
     candidates = [n for n in dict.fromkeys([*derivation.candidates, *results.written[name].input_names]) if n != "site"]
     training, test = (seeded_sample(sets[part].sample, MOST_BOOSTED, seed) for part in ("train", "test"))
     with ThreadPoolExecutor(1) as beside:

@@ -34,7 +34,6 @@ _DESCRIBED = ("age", "sex", "site", "date", "arrest", "mechanism")
 
 @dataclass(frozen=True)
 class Assembly:
-    cohort: Cohort | EngineCohort
     split: Split
     comparators: list[Model]
     derivations: list[AnyDerivation]
@@ -62,7 +61,9 @@ def outcome_variable(registry: Registry, name: str) -> Variable:
     return variable
 
 
-def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | None, results: Results) -> Assembly:
+def assemble(
+    registry: Registry, outcome: Variable, named: Sequence[Model] | None, results: Results
+) -> tuple[Assembly, Cohort | EngineCohort]:
     study = results.study
     split = possible_split(study, registry, results)
     if named is not None:  # before a column in a coding of its own can be taken as it is
@@ -87,7 +88,7 @@ def assemble(registry: Registry, outcome: Variable, named: Sequence[Model] | Non
         cohort = eligible(patients, variables, split, registry, results)
     _say_how_it_was_read(registry, needed, results)
     names = list(dict.fromkeys(variable.name for variable in unnamed))
-    return Assembly(cohort, with_enough_years(split, cohort.census, results), comparators, derivations, names)
+    return Assembly(with_enough_years(split, cohort.census, results), comparators, derivations, names), cohort
 
 
 def _default_candidates(registry: Registry, outcome: Variable, results: Results) -> list[Variable]:

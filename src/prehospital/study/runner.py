@@ -1,12 +1,13 @@
 """The one pipeline: read, exclude, split, learn, evaluate."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from prehospital.cohort.cohort import Cohort, Patients
+from prehospital.cohort.engine import EngineCohort
 from prehospital.cohort.engine_split import split_in_engine
-from prehospital.cohort.splits import split_cohort
+from prehospital.cohort.splits import Split, split_cohort
 from prehospital.errors import InputError
 from prehospital.learn.learned import Material
 from prehospital.learn.methods import AnyDerivation
@@ -36,16 +37,22 @@ def run(study: Study, data: Data, comparators: Sequence[Model] | None, max_sampl
     ]
     check_distinct([name.lower() for name in names])
     step("Reading the patients")
-    assembly, results = _read(study, data, comparators)
-    with _split(assembly, max_sample, results) as (everyone, sets):
-        derivations = _learn_and_judge(assembly, everyone, sets, results)
+    with ExitStack() as in_engine:
+        assembly, cohort, results = _read(study, data, comparators)
+        everyone, sets = _split(cohort, assembly.split, max_sample, results, in_engine)
+        derivations = _describe(assembly, everyone, sets, results)
+        fitted_on = everyone if study.refit else _training(sets)
+        del cohort, everyone  # in memory they are a second copy of the sets
+        derivations = _learn_and_judge(derivations, assembly.comparators, sets, fitted_on, results)
     published = tuple(name for name in results.given if name in published_names())
     compare = study.compare.model_copy(update={"models": study.compare.models or published})
     results.study = study.model_copy(update={"split": assembly.split, "derive": tuple(derivations), "compare": compare})
     return results
 
 
-def _read(study: Study, data: Data, comparators: Sequence[Model] | None) -> tuple[Assembly, Results]:
+def _read(
+    study: Study, data: Data, comparators: Sequence[Model] | None
+) -> tuple[Assembly, Cohort | EngineCohort, Results]:
     """The table as typed is large, and is let go when this returns."""
     in_engine = is_engine_frame(data)
     registry = EngineRegistry(data, study.data) if in_engine else Registry(data, study.data)
@@ -56,45 +63,59 @@ def _read(study: Study, data: Data, comparators: Sequence[Model] | None) -> tupl
         "simulated": registry.is_simulated(),
     }
     results = Results(study, outcome.name, origin | ({"engine": registry.name} if in_engine else {}), registry.paths)
-    assembly = assemble(registry, outcome, comparators, results)
+    assembly, cohort = assemble(registry, outcome, comparators, results)
     results.data["rows"] = results.rows("flow")[0]["remaining"]
-    return assembly, results
+    return assembly, cohort, results
 
 
-@contextmanager
-def _split(assembly: Assembly, max_sample: int, results: Results) -> Iterator[tuple[Patients, Mapping[str, Patients]]]:
-    """All the patients, and their sets."""
-    cohort, split, seed = assembly.cohort, assembly.split, results.study.seed
+def _split(
+    cohort: Cohort | EngineCohort, split: Split, max_sample: int, results: Results, in_engine: ExitStack
+) -> tuple[Patients, Mapping[str, Patients]]:
+    """All the patients, and their sets. An engine holds them until `in_engine` closes."""
+    seed = results.study.seed
     if isinstance(cohort, Cohort):
         sets = split_cohort(cohort, split, seed)
         if split.per_site and (untested := _sites_in(cohort) - _sites_in(sets["test"])):
             results.notes.append(f"Sites with no test patients, as they have too few cases or dates: {untested:,}.")
-        yield cohort, sets
-    elif split.method == "none":
-        yield cohort, {"test": cohort}
-    else:
-        step("Splitting the patients, and drawing a sample")
-        with split_in_engine(cohort, float(split.test), seed, max_sample) as (everyone, parts):
-            sizes = {name: len(patients.sample) for name, patients in ({"all": everyone} | parts).items()}
-            results.data["sample"] = {"max_sample": max_sample} | sizes
-            yield everyone, parts
+        return cohort, sets
+    if split.method == "none":
+        return cohort, {"test": cohort}
+    step("Splitting the patients, and drawing a sample")
+    everyone, parts = in_engine.enter_context(split_in_engine(cohort, float(split.test), seed, max_sample))
+    sizes = {name: len(patients.sample) for name, patients in ({"all": everyone} | parts).items()}
+    results.data["sample"] = {"max_sample": max_sample} | sizes
+    return everyone, parts
+
+
+def _training(sets: Mapping[str, Patients]) -> Patients:
+    return sets.get("train") or sets["test"]
 
 
 def _sites_in(cohort: Cohort) -> int:
     return cohort.patients["site"].n_unique()
 
 
-def _learn_and_judge(
+def _describe(
     assembly: Assembly, everyone: Patients, sets: Mapping[str, Patients], results: Results
 ) -> list[AnyDerivation]:
-    """Returns the derivations that succeeded, with their predictors."""
-    study, training = results.study, sets.get("train") or sets["test"]
+    """Returns the derivations with their predictors: a column that is unfit to be one is not described either."""
     results.add("sets", describe_sets(sets))
-    derivations = [with_predictors(d, assembly.unnamed, training, results) for d in assembly.derivations]
+    derivations = [with_predictors(d, assembly.unnamed, _training(sets), results) for d in assembly.derivations]
     for name, patients in {"all": everyone, **(sets if len(sets) > 1 else {})}.items():
         add_baseline("baseline", name, patients, results)
+    return derivations
 
-    inputs = [name for model in assembly.comparators for name in model.input_names]
+
+def _learn_and_judge(
+    derivations: list[AnyDerivation],
+    comparators: Sequence[Model],
+    sets: Mapping[str, Patients],
+    fitted_on: Patients,
+    results: Results,
+) -> list[AnyDerivation]:
+    """Returns the derivations that succeeded. Their saved models are `fitted_on` these patients."""
+    study, training = results.study, _training(sets)
+    inputs = [name for model in comparators for name in model.input_names]
     if study.imputation.method != "none":
         step("Imputing missing values")
     filling = Filling(study, training, inputs + [name for d in derivations for name in d.mentioned(but=["forbid"])])
@@ -105,14 +126,14 @@ def _learn_and_judge(
         material = Material.of(filling.training, training, sets.get("validation"), study.seed)
         derivations = derive_all(derivations, material, results)
     local = "train" in sets and study.compare.recalibrate
-    take_comparators(assembly.comparators, filling.training if local else None, results)
+    take_comparators(comparators, filling.training if local else None, results)
     if not results.tested:
         raise InputError(nothing_to_run(results))
     judge(sets, filling, results)
 
     for derivation in derivations * study.refit:
         step(f"Refitting {derivation.name} on all patients")
-        refit(derivation, Material.of(filling.to_learn_from(everyone), everyone, None, study.seed), results)
+        refit(derivation, Material.of(filling.to_learn_from(fitted_on), fitted_on, None, study.seed), results)
     for derivation in derivations * bool(study.resamples):
-        appraise(derivation, everyone, sets, results)
+        appraise(derivation, fitted_on, sets, results)
     return derivations
