@@ -36,7 +36,7 @@ def _strength(name: str, cohort: Cohort, blank_counts: bool) -> float:
             each = _chi_squares(events, sizes, len(cases), len(everyone))
             strength = each @ (1 - sizes / len(everyone)) - len(tops) + 1
     by_blank = _chi_squares(len(cases), len(everyone), int(cohort.event.sum()), len(cohort))
-    return float(max(strength, by_blank) if blank_counts else strength)
+    return max(float(strength), float(by_blank)) if blank_counts else float(strength)
 
 
 def _chi_squares(events: np.ndarray | int, sizes: np.ndarray | int, all_events: int, patients: int) -> np.ndarray:
