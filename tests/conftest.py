@@ -121,6 +121,8 @@ def spark(tmp_path_factory):
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # quicker to start
+        "spark.python.sql.dataFrameDebugging.enabled": "false",  # quicker to build expressions
+        "spark.sql.codegen.fallback": "false",  # a plan too large to compile is a failure
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",

@@ -77,9 +77,15 @@ class TypedColumn:
         return [*self.reading.missing, *(code for codes in explained for code in codes)]
 
     def _number(self) -> nw.Expr:
-        """Through text, a 32-bit 89.9 stays 89.9."""
-        number = (self.cell.cast(nw.String) if self.dtype in (nw.Float32, nw.Decimal) else self.cell).cast(nw.Float64)
-        return nw.when(~number.is_nan()).then(number) if self.dtype.is_float() else number
+        """Through text, a 32-bit 89.9 stays 89.9.
+
+        Only so, too, does DuckDB look for NaN in a Parquet file: it takes the least and greatest values that the file
+        records as proof of none, and would then put a NaN in the top band.
+        """
+        if self.dtype.is_integer():
+            return self.cell.cast(nw.Float64)
+        number = self.cell.cast(nw.String).cast(nw.Float64)
+        return nw.when(~number.is_nan()).then(number)
 
     def _numbers(self) -> list[Step]:
         cell, factor = nw.col(f":{self.name}:cell"), unit_factor(self.variable, self.header)

@@ -56,7 +56,7 @@ def _is_possible(number: nw.Expr, variable: Variable) -> nw.Expr:
     if not bounded:
         possible &= number.is_finite()
     if variable.whole:
-        possible &= number == number.floor()
+        possible &= number % 1 == 0
     if variable.percent:
         possible &= (number == 0) | (number > 1)
     return possible
