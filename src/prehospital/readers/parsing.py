@@ -16,7 +16,7 @@ from prehospital.readers.text import Text
 from prehospital.readers.threads import ahead
 
 Types = Mapping[str, pl.DataType]
-_BATCH_BYTES = 1 << 23
+_BATCH_BYTES = 1 << 24
 
 
 @dataclass

@@ -100,6 +100,10 @@ class Registry:
         taken = name in VARIABLES or not name or name == "*" or name.endswith("$")  # to Polars, patterns
         return infer_variable(self._column(header), f"{name}_as_coded" if taken else name, self.reading)
 
+    def known(self, variable: Variable) -> int:
+        """How many patients have a value."""
+        return self.patients([variable], [variable.name])[variable.name].count()
+
     def is_readable(self, variable: Variable) -> bool:
         try:
             self._values(variable)
@@ -170,7 +174,7 @@ class Registry:
     def absent_from(self, sql: str) -> list[str]:
         """The variables that an SQL expression names and the table lacks, or leaves empty."""
         known = [VARIABLES[name] for name in named_columns(sql) if name in VARIABLES]
-        return [v.name for v in known if not (self.has_in_full(v) and self.patients([v], [v.name])[v.name].count())]
+        return [v.name for v in known if not (self.has_in_full(v) and self.known(v))]
 
     def finish(self) -> None:
         """Show the mapping used, and refuse a setting that nothing used: it is probably misspelt."""
