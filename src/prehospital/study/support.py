@@ -122,11 +122,7 @@ def _assuming(model: Model, levels: Mapping[str, str]) -> Model:
 
 def _lacks(registry: Registry, variable: Variable) -> bool:
     """Whether the file has no column for a variable, or an empty one."""
-    return not registry.has(variable) or not (
-        registry.known(variable)
-        if hasattr(registry, "known")
-        else registry.patients([variable], [variable.name])[variable.name].count()
-    )
+    return not (registry.has(variable) and registry.known(variable))
 
 
 def _fits(model: Model, outcome: Variable) -> bool:
