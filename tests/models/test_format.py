@@ -154,3 +154,10 @@ def test_not_measured_applies_only_where_the_rest_of_the_gcs_does_not_tell(model
     found, row = calc(model, patient), score(pl.DataFrame([{"gcs_verbal": None} | patient]), model).row(0, named=True)
     assert found.value == found.min == found.max == row["mine"] == row["mine_min"] == row["mine_max"] == value
     assert bool(found.flags) == bool(row["mine_flags"]) == (value == 7)
+
+
+def test_a_model_file_that_is_edited_is_read_afresh(model_file):
+    path = model_file({"input": "age", "per_unit": 1})
+    assert calc(path, age=10).value == 10
+    path.write_text(path.read_text().replace('"per_unit": 1', '"per_unit": 2'))
+    assert calc(path, age=10).value == 20

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -34,12 +34,13 @@ def load_model(source: ModelSource) -> Model:
     path = Path(source)
     if not path.is_file():
         raise InputError(f"'{path}' is neither a model's name nor a file. {suggest(path.name, published_names())}")
-    return _read(path)
+    return _parse(path.read_bytes(), path)
 
 
 @cache
 def _published(name: str) -> Model:
-    return _read(_FOLDER / f"{name}.json")
+    path = _FOLDER / f"{name}.json"
+    return _parse(path.read_bytes(), path)
 
 
 def _each_key_once(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -48,9 +49,11 @@ def _each_key_once(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return dict(pairs)
 
 
-def _read(path: Path) -> Model:
+@lru_cache(maxsize=16)
+def _parse(content: bytes, path: Path) -> Model:
+    """A file that has not changed gives the same model, which is compiled already."""
     try:
-        fields = json.loads(path.read_bytes(), object_pairs_hook=_each_key_once)
+        fields = json.loads(content, object_pairs_hook=_each_key_once)
     except ValueError as error:
         raise InputError(f"{path} is not a JSON model file: {error}.") from None
     if isinstance(fields, dict) and isinstance(version := fields.get("format_version"), int) and version > 1:

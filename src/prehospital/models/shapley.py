@@ -25,10 +25,10 @@ def shapley_values(model: Model, numbers: Array, rough: bool = False) -> tuple[A
     background, shares = _background(model)
     background[:, np.isnan(numbers[0])] = np.nan
 
-    inputs = numbers.shape[1]
+    inputs, features, centroids = numbers.shape[1], *map(predictor.encoder.features, (numbers, background))
     values, base = np.zeros(numbers.shape), 0.0
     for members in map(np.array, product((False, True), repeat=inputs)):
-        worth = _mean_risk(model, predictor, numbers, background, shares, members)
+        worth = _mean_risk(model, predictor, features, centroids, shares, members)
         size = int(members.sum())
         base = base if size else float(worth[0])
         # With a member, a coalition is one of size - 1 that it joined; for the others, it is one to join.
@@ -38,18 +38,25 @@ def shapley_values(model: Model, numbers: Array, rough: bool = False) -> tuple[A
 
 
 def _mean_risk(
-    model: Model, predictor: Predictor, numbers: Array, background: Array, shares: Array, members: np.ndarray
+    model: Model, predictor: Predictor, features: Array, centroids: Array, shares: Array, members: np.ndarray
 ) -> Array:
     """Each row's risk with the background in place of the other inputs. What repeats is computed only once."""
     owned = np.repeat(members, model.network.widths)  # type: ignore[union-attr]
-    own, row_of = np.unique(predictor.encoder.features(numbers) * owned, axis=0, return_inverse=True)
-    rest, centroid_of = np.unique(predictor.encoder.features(background) * ~owned, axis=0, return_inverse=True)
+    own, row_of = _distinct(np.where(owned, features, 0))
+    rest, centroid_of = _distinct(np.where(owned, 0, centroids))
     totals = predictor.run((own[:, None] + rest).reshape(-1, len(owned))).reshape(len(own), len(rest))
     link = plan_of(model).risk
     assert link
     log_odds = link.base + sum(slope * totals.clip(*span) for slope, span in link.ramps)
-    risks: Array = (0.5 + 0.5 * np.tanh(log_odds / 2)) @ np.bincount(centroid_of.ravel(), shares)
-    return risks[row_of.ravel()]
+    risks: Array = (0.5 + 0.5 * np.tanh(log_odds / 2)) @ np.bincount(centroid_of, shares)
+    return risks[row_of]
+
+
+def _distinct(rows: Array) -> tuple[Array, np.ndarray]:
+    """The distinct rows, and each row's place among them. As bytes, they sort many times faster than by `axis=0`."""
+    as_bytes = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
+    _, first, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows[first], places
 
 
 def explain_patient(model: Model, values: Sequence[Value | None]) -> tuple[float, float, dict[str, float]]:

@@ -1,1 +1,1 @@
-"""Models applied to one patient (`patient`) or to a table (`table`)."""
+"""Models applied to one patient (`patient`), to a Polars table (`table`) or in Spark or DuckDB (`engine`)."""

@@ -10,12 +10,10 @@ from prehospital.models.plan import Rule
 from prehospital.models.table import NETWORK_TOTAL, evaluate, outputs
 from prehospital.readers import Registry
 from prehospital.readers.cells import with_blanks
-from prehospital.scoring.columns import added_columns, cautions_for, check_distinct, finish, needed_inputs
+from prehospital.scoring.columns import added_columns, cautions_for, finish, needed_inputs
 from prehospital.variables import VARIABLES
 from prehospital.variables.checks import fault_column
 from prehospital.variables.steps import collect, column_of
-
-__all__ = ["apply", "check_distinct", "patients_for", "score_columns"]
 
 
 def apply(
