@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow
 import pyreadstat
 import pytest
+import xlwt
 import xlsxwriter
 
 from prehospital import InputError, inspect, read, score
@@ -26,6 +27,14 @@ def zipped(path):
         archive.writestr("runs.csv", CSV)
 
 
+def as_xls(path):
+    sheet = (book := xlwt.Workbook()).add_sheet("Runs")
+    for row, cells in enumerate([TABLE.columns, *TABLE.rows()]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(path)
+
+
 WRITERS = {
     "csv.gz": lambda path: path.write_bytes(gzip.compress(CSV)),
     "csv.bz2": lambda path: path.write_bytes(bz2.compress(CSV)),
@@ -33,6 +42,10 @@ WRITERS = {
     "csv.zst": lambda path: path.write_bytes(pyarrow.compress(CSV, "zstd", asbytes=True)),
     "zip": zipped,
     "XLSX": TABLE.write_excel,
+    "xls": as_xls,
+    "ods": lambda path: TABLE.to_pandas().to_excel(path, index=False),
+    "zsav": lambda path: pyreadstat.write_sav(TABLE, path, compress=True),
+    "por": lambda path: pyreadstat.write_por(TABLE, path),
     "parquet": TABLE.write_parquet,
     "jsonl": TABLE.write_ndjson,
     "dta": lambda path: pyreadstat.write_dta(TABLE, path),
@@ -46,8 +59,8 @@ WRITERS = {
 def test_every_format_gives_the_same_scores_and_is_refused_if_cut_short(tmp_path, ending):
     WRITERS[ending](path := tmp_path / f"runs.{ending}")
     wanted = ["id", "gap", "gap_min", "gap_max", "gap_flags"]
-    assert score(path, "gap").select(wanted).equals(score(TABLE, "gap").select(wanted))
-    path.write_bytes(path.read_bytes()[: -120 if ending == "dta" else -9])
+    assert score(path, "gap").rename(str.lower).select(wanted).equals(score(TABLE, "gap").select(wanted))
+    path.write_bytes(path.read_bytes()[: -{"dta": 120, "xls": 3900, "por": 90}.get(ending, 9)])
     with pytest.raises(InputError, match=r"runs\."):
         read(path)
 

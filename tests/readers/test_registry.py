@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 from prehospital import InputError, read, score
+from prehospital.readers import Reading, Registry
+from prehospital.readers.sources import Origin
 
 WELL = {"age": 30, "follows_commands": "yes", "sbp": 120, "pulse": 80, "spo2": 98}
 
@@ -141,3 +143,14 @@ def test_a_faulty_column_that_no_model_needs_does_not_stop_the_run():
 def test_single_precision_does_not_move_a_value_across_an_edge(model_file):
     model = model_file({"input": "sbp", "bands": [{"below": 89.7, "points": 1}, {"from": 89.7, "points": 0}]})
     assert score(pl.DataFrame({"sbp": pl.Series([89.7, 89.6], dtype=pl.Float32)}), model)["mine"].to_list() == [0, 1]
+
+
+def test_a_wide_file_holds_its_unknown_columns_only_once_they_are_asked_for(tmp_path):
+    others = {f"lab {number}": [number + 0.0, number + 0.5] for number in range(30)}
+    pl.DataFrame({**others, "HR": [80, 90], "Age": [6, 7], "Age Units": ["months", "years"]}).write_csv(
+        tmp_path / "a.csv"
+    )
+    registry = Registry(Origin(tmp_path / "a.csv", Reading()).whole_for(["LAB 3"]))
+    assert (registry.table.columns, len(registry.headers)) == (["lab 3", "HR", "Age"], 33)
+    assert registry.patients([registry.variable("lab 7")])["lab 7"].to_list() == [7, 7.5]
+    assert read(tmp_path / "a.csv").rows() == [(0.5, 80), (7, 90)]

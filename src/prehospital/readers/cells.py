@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, cast
 
 import polars as pl
@@ -24,6 +25,8 @@ class Cells:
     values: pl.Series
     faults: pl.Series
     """A `Fault`, or null."""
+    span: range | None = None
+    """If the values are known to be whole numbers: from the least to the greatest."""
 
 
 def read_cells(column: pl.Series, variable: Variable, reading: Reading, census: Census = WHOLE) -> Cells:
@@ -75,7 +78,12 @@ def _dtype(variable: Variable) -> pl.DataType:
 
 
 def _faultless(values: pl.Series) -> Cells:
-    return Cells(values, pl.repeat(None, len(values), dtype=pl.Int8, eager=True))
+    return Cells(values, _no_faults(len(values)).clone())
+
+
+@lru_cache(maxsize=4)
+def _no_faults(rows: int) -> pl.Series:
+    return pl.repeat(None, rows, dtype=pl.Int8, eager=True)
 
 
 def _with_lost_as_unreadable(values: pl.Series, before: Cells) -> Cells:
@@ -90,6 +98,8 @@ def _numbers(column: pl.Series, variable: Variable, codes: Codes, decimal: str |
     factor = unit_factor(variable, column.name)
     if column.dtype == pl.String and variable.maximum >= 1000 * factor:
         column = without_grouping(column, decimal, census)
+    if factor == 1 and not codes and (whole := _whole_numbers(column)):
+        return whole
     numbers = column.cast(pl.Float64, strict=False).fill_nan(None)
     if coded := [number for code in codes if (number := _as_number(code)) is not None]:
         numbers = numbers.set(numbers.is_in(coded).fill_null(False), None)
@@ -99,6 +109,17 @@ def _numbers(column: pl.Series, variable: Variable, codes: Codes, decimal: str |
     failed = (numbers.is_null() & column.is_not_null()).arg_true()
     parsed = _parse_distinct(as_text(column.gather(failed)), variable, codes, factor)
     return Cells(numbers.scatter(failed, parsed.values), _faultless(numbers).faults.scatter(failed, parsed.faults))
+
+
+def _whole_numbers(column: pl.Series) -> Cells | None:
+    """The usual case, which is quicker to parse and to check."""
+    if column.dtype == pl.String and column.head(20).cast(pl.Int32, strict=False).count() == column.head(20).count():
+        numbers = column.cast(pl.Int32, strict=False)
+        column = numbers if numbers.null_count() == column.null_count() else column
+    if not column.dtype.is_integer():
+        return None
+    span = range(cast(int, column.min() or 0), cast(int, column.max() or 0) + 1)
+    return replace(_faultless(column.cast(pl.Float64)), span=span)
 
 
 def _parse_distinct(texts: pl.Series, variable: Variable, codes: Codes, factor: float = 1) -> Cells:

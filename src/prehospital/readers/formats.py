@@ -49,7 +49,9 @@ def is_delimited(file: File) -> bool:
 def _opened_as(kind: str, file: File, *errors: type[BaseException]) -> Iterator[None]:
     try:
         yield
-    except errors as error:
+    except BaseException as error:
+        if not (isinstance(error, errors) or type(error).__name__ == "PanicException"):  # from Rust, and not importable
+            raise
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"{file} cannot be read as {kind}: {cause}. If it was cut short, copy it again.") from None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from prehospital.variables import VARIABLES, Variable, fold, gcs
 
@@ -13,6 +13,13 @@ _VITALS = ("sbp", "pulse", "resp_rate", "spo2", *gcs.NAMES)
 def fitting_headers(variable: Variable, headers: Sequence[str]) -> list[str]:
     names = _names(variable)
     return [header for header in headers if {_key(header), _key(_split_unit(header, variable)[0])} & names]
+
+
+def likely_headers(names: Sequence[str], headers: Sequence[str]) -> list[str]:
+    """Those that are like one of `names`, or that fit a known variable."""
+    known = {header for variable in VARIABLES.values() for header in fitting_headers(variable, headers)}
+    keys = set(map(_key, [*names, "simulated"]))
+    return [header for header in headers if header in known or _key(header) in keys]
 
 
 def _names(variable: Variable) -> set[str]:
@@ -55,6 +62,7 @@ def _split_unit(header: str, variable: Variable) -> tuple[str, float]:
     return header, 1
 
 
+@lru_cache(maxsize=1 << 16)
 def _key(header: str) -> str:
     """Only the letters and digits, and a last sign, which tells `BE+` from `BE-`."""
     return re.sub(r"(?![+-]$)[\W_]", "", fold(header)) or header

@@ -48,7 +48,8 @@ class Registry:
 
     @property
     def headers(self) -> list[str]:
-        return list(dict.fromkeys([*self.table.columns, *self._computed]))
+        typed = self.source.narrowed.headers if self.source.narrowed else self.table.columns
+        return list(dict.fromkeys([*typed, *self._computed]))
 
     def sha256(self) -> str:
         return self.source.sha256()
@@ -191,7 +192,11 @@ class Registry:
         return replace(variable, kind="text") if as_text else variable
 
     def _column(self, header: str) -> pl.Series:
-        return self._computed[header] if header in self._computed else self.table.get_column(header)
+        if header in self._computed:
+            return self._computed[header]
+        if header not in self.table and self.source.narrowed:
+            self.table = self.source.narrowed.read_in_full()
+        return self.table.get_column(header)
 
     def _header(self, variable: Variable) -> str:
         header, *others = self.candidates(variable)
@@ -220,8 +225,9 @@ class Registry:
         if key not in self._read:
             cells = self._cells(variable)
             frame = pl.DataFrame({variable.name: cells.values, fault_column(variable.name): cells.faults})
-            checked = cast(pl.DataFrame, check_ranges(nw.from_native(frame), [variable]).to_native())
-            self._read[key] = self._judged(checked, variable, key)
+            if not (cells.span and len(cells.span[:1000]) < 1000 and all(map(variable.is_possible, cells.span))):
+                frame = cast(pl.DataFrame, check_ranges(nw.from_native(frame), [variable]).to_native())
+            self._read[key] = self._judged(frame, variable, key)
         return self._read[key]
 
     def _reconciled(self, exam: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, filterfalse
 from os import PathLike
@@ -12,16 +12,26 @@ from typing import Any
 import polars as pl
 
 from prehospital.errors import InputError
-from prehospital.notices import notify
+from prehospital.notices import holding, notify
 from prehospital.readers.files import File, files_in, named_file
 from prehospital.readers.formats import is_delimited, is_table, read_batches
 from prehospital.readers.frames import is_frame, table_of
 from prehospital.readers.layouts import KEY, Part, is_export_file, is_xml, read_exports, recognise
+from prehospital.readers.mapping import likely_headers
 from prehospital.readers.settings import Reading
 from prehospital.readers.units import without_units_row
 
 Data = str | PathLike[str] | Sequence[str | PathLike[str]] | Any
 """A file, a folder, a list of them, `-` for standard input, or a pandas or Polars frame."""
+_FEW_COLUMNS = 20
+
+
+@dataclass(frozen=True)
+class Narrowed:
+    """A table of which only some columns are held."""
+
+    headers: list[str]
+    read_in_full: Callable[[], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Source:
     """A plain table's cells as typed, or a registry export's key and variables."""
     files: list[File]
     layout: str | None
+    narrowed: Narrowed | None = None
 
     def sha256(self) -> str:
         """Of the one file; of several files' digests, a line each; or of a frame."""
@@ -57,6 +68,24 @@ class Origin:
 
     def whole(self) -> Source:
         return self._joined(list(self._parts()))
+
+    def whole_for(self, names: Sequence[str]) -> Source:
+        """Of a wide file, only the columns that could be these or known variables are held at first."""
+        parts = self._parts()
+        first = next(parts)
+        headers = first.table.columns
+        likely = likely_headers([*names, *self.reading.columns.values()], headers)
+        if first.layout or not self.files or not likely or len(headers) - len(likely) < _FEW_COLUMNS:
+            return self._joined([first, *parts])
+        narrow = []
+        for part in chain([first], parts):
+            _require_same_columns(first, part)
+            narrow.append(replace(part, table=part.table[:, likely]))
+        return replace(self._joined(narrow), narrowed=Narrowed(headers, self._silently_again))
+
+    def _silently_again(self) -> pl.DataFrame:
+        with holding():
+            return self.whole().table
 
     def batches(self) -> Iterator[Source]:
         """The table in order. One that must be joined, or whose columns must all be seen first, is one batch."""

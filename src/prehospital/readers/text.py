@@ -1,5 +1,6 @@
 """A file's text, which can be looked into as far as need be, and is used up from the front."""
 
+import io
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -24,7 +25,7 @@ class Text:
     def lines(self) -> Iterator[str]:
         position = 0
         while piece := self._piece(position):
-            yield from map(bytes.decode, piece.splitlines(keepends=True))
+            yield from _lines_in(piece)
             position += 1
 
     def take(self, size: int, lines: int) -> bytes:
@@ -38,9 +39,8 @@ class Text:
     def skip_to(self, line: int | None) -> None:
         """To the start of this line, or given none, to the end."""
         while line != self.line and self.front():
-            skipped = self.front().splitlines(keepends=True)[: line and line - self.line]
-            size = sum(map(len, skipped))
-            if rest := self._seen.popleft()[size:]:
+            skipped = list(islice(_lines_in(self.front()), line and line - self.line))
+            if rest := self._seen.popleft()[len("".join(skipped).encode()) :]:
                 self._seen.appendleft(rest)
             self.line += len(skipped)
 
@@ -57,3 +57,7 @@ class Text:
                 self._failure = error
                 raise
         return self._seen[position] if position < len(self._seen) else b""
+
+
+def _lines_in(piece: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(piece), "utf-8", newline="")

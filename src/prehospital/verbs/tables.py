@@ -43,7 +43,8 @@ def read(data: Data, **options: Unpack[ReadingOptions]) -> pl.DataFrame:
 
     For a registry's export, `record_id` comes first.
     """
-    registry = Registry(data, reading_from(options))
+    reading = reading_from(options)
+    registry = Registry(Origin(data, reading).whole_for(()), reading)
     chosen = [name for name, header in registry.reading.columns.items() if header and name in VARIABLES]
     patients = registry.patients(VARIABLES.values(), chosen)
     registry.finish()
