@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 from prehospital.errors import InputError
 
 if TYPE_CHECKING:
-    from prehospital.verbs.inspection import init, inspect
+    from prehospital.verbs.inspection import inspect
     from prehospital.verbs.patient import calc, list_models, load_model
     from prehospital.verbs.studies import StudyResult, demo, derive, run_study, validate
+    from prehospital.verbs.study_file import init
     from prehospital.verbs.tables import read, score, simulate
 
 _MODULES = {
-    "inspection": ("init", "inspect"),
+    "inspection": ("inspect",),
+    "study_file": ("init",),
     "patient": ("calc", "list_models", "load_model"),
     "tables": ("read", "score", "simulate"),
     "studies": ("StudyResult", "demo", "derive", "run_study", "validate"),

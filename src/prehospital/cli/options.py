@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
@@ -13,10 +13,13 @@ if TYPE_CHECKING:
 
 _READING = "Reading the file"
 
-_FILE_HELP = "A table of patients, a registry's export or folder, or - for standard input."
-
-File = Annotated[Path, Argument(metavar="FILE", help=_FILE_HELP)]
-Files = Annotated[list[Path], Argument(metavar="FILE...", help=f"{_FILE_HELP} Several are read as one.")]
+Files = Annotated[
+    list[Path],
+    Argument(
+        metavar="FILE...",
+        help="A table of patients, a registry's export or folder, or - for standard input. Several are read as one.",
+    ),
+]
 Folder = Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where the report and results go.")]
 Outcome = Annotated[str, Option(metavar="COL", help="The yes/no column to predict.")]
 Site = Annotated[str | None, Option(metavar="COL", help="The column that names the agency or community.")]
@@ -81,8 +84,8 @@ def reading(
     missing: list[str] | None,
     encoding: str | None,
     date_order: str | None,
-    decimal: str | None = None,
-    sheet: str | None = None,
+    decimal: str | None,
+    sheet: str | None,
 ) -> "ReadingOptions":
     """Only what was given, so that a study file's other settings stand."""
     meanings: dict[str, dict[str, str]] = {}
@@ -91,15 +94,8 @@ def reading(
         if not colon:
             raise InputError(f"'{key}={meaning}' is not of the form VARIABLE:CODE=MEANING.")
         meanings.setdefault(variable, {})[code] = meaning
-    options: ReadingOptions = {"columns": pairs(columns, "VARIABLE=HEADER"), "codes": meanings}
-    if missing:
-        options["missing"] = missing
-    if encoding:
-        options["encoding"] = encoding
-    if date_order:
-        options["date_order"] = date_order
-    if decimal:
-        options["decimal"] = decimal
-    if sheet:
-        options["sheet"] = sheet
-    return options
+    given = {
+        "columns": pairs(columns, "VARIABLE=HEADER"), "codes": meanings, "missing": missing, "encoding": encoding,
+        "date_order": date_order, "decimal": decimal, "sheet": sheet,
+    }  # fmt: skip
+    return cast("ReadingOptions", {name: value for name, value in given.items() if value})
