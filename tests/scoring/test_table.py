@@ -85,9 +85,9 @@ def test_parquet_holds_exactly_what_is_returned(noted, tmp_path):
 
 
 def test_scoring_a_scored_file_replaces_its_scores_and_says_so(write, tmp_path, capsys):
-    once = score(write(VITALS), ["rts", "t_rts"], out=tmp_path / "once.csv")
+    score(write(VITALS), ["rts", "t_rts"], out=tmp_path / "once.csv")
     twice = score(write((tmp_path / "once.csv").read_text().replace("15,120", "3,120")), "t_rts")
-    assert sorted(twice.columns) == sorted(once.columns)
+    assert sorted(twice.columns) == sorted(pl.read_csv(tmp_path / "once.csv").columns)
     assert (twice["t_rts"].to_list(), twice["rts"].to_list()) == ([8, 9], ["7.8408", "5.8806"])
     assert "Replaced" in capsys.readouterr().err
 

@@ -5,6 +5,7 @@ from itertools import product
 from math import comb
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prehospital.models.compiler import plan_of
 from prehospital.models.format import Model
@@ -52,7 +53,7 @@ def _mean_risk(
     return risks[row_of]
 
 
-def _distinct(rows: Array) -> tuple[Array, np.ndarray]:
+def _distinct(rows: Array) -> tuple[Array, NDArray[np.intp]]:
     """The distinct rows, and each row's place among them. As bytes, they sort many times faster than by `axis=0`."""
     as_bytes = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
     _, first, places = np.unique(as_bytes, return_index=True, return_inverse=True)

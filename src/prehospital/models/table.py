@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, reduce
+from functools import partial, reduce
 from itertools import product
 from operator import add, or_
 
@@ -19,8 +19,6 @@ from prehospital.variables.steps import Computation, Frame, Lookup, Step, column
 NETWORK_TOTAL = ":network"
 """The column in which a network's total is handed over: no expression computes it."""
 
-_LOW, _HIGH, _TOTAL = nw.col(":low"), nw.col(":high"), nw.col(":total")
-
 
 def outputs(model: Model) -> list[str]:
     """The results that this model can ever fill."""
@@ -35,11 +33,20 @@ def evaluate(
 
     Patients are checked, with each variable in its `column_of`. `cautions` add flags to the model's own.
     """
-    faults = faults_in(patients, map(column_of, model.variables))
-    known, key = _computations(model), (faults, tuple(wanted), cautions)
+    frame = computation(model, patients, wanted, cautions).run(with_blanks(model, patients))
+    return frame.select(*keep, *(nw.col(column_for(model, name)).alias(name) for name in wanted))
+
+
+def computation(model: Model, patients: Frame, wanted: Sequence[str], cautions: tuple[Rule, ...] = ()) -> Computation:
+    """For patients `with_blanks`. It writes only to a `column_for` the model, so others can run beside it."""
+    known, key = _computations(model), (faults_in(patients, map(column_of, model.variables)), tuple(wanted), cautions)
     if key not in known:
         known[key] = _computation(model, *key)
-    return known[key].run(with_blanks(model, patients)).select(*keep, *wanted)
+    return known[key]
+
+
+def column_for(model: Model, what: str) -> str:
+    return f":{column_of(model.name)}={what}"
 
 
 def with_blanks(model: Model, patients: Frame) -> Frame:
@@ -72,26 +79,27 @@ def _computations(model: Model) -> dict[object, Computation]:
 def _computation(
     model: Model, faults: frozenset[str], wanted: tuple[str, ...], cautions: tuple[Rule, ...]
 ) -> Computation:
-    plan = plan_of(model)
+    plan, own = plan_of(model), partial(column_for, model)
+    low, high, total = (nw.col(own(what)) for what in ("low", "high", "total"))
     results = {
-        "total": _TOTAL,
-        "outside": _withheld(plan, "trust") & ~_TOTAL.is_null(),
-        **from_total(model, _TOTAL),
-        "min": _to_value(plan, _LOW),
-        "max": _to_value(plan, _HIGH),
+        "total": total,
+        "outside": _withheld(plan, "trust") & ~total.is_null(),
+        **from_total(model, total),
+        "min": _to_value(plan, low),
+        "max": _to_value(plan, high),
     }
-    settled: list[nw.Expr] = [nw.when(~_withheld(plan, "value")).then(_LOW).alias(":total")]
+    settled: list[nw.Expr] = [nw.when(~_withheld(plan, "value")).then(low).alias(own("total"))]
     texts: list[Lookup] = []
     if "group" in wanted:
-        pair, name = _group(plan)
+        pair, name = _group(plan, low, high, own("groups"))
         settled.append(pair)
         texts.append(name)
         results["group"] = nw.col(name.name)
     if "flags" in wanted:
-        numbers, lookups, results["flags"] = joined(list(_flags(model, faults, cautions)))
+        numbers, lookups, results["flags"] = joined(list(_flags(model, faults, cautions)), own("flags"))
         settled += numbers
         texts += lookups
-    return Computation(*_totals(model), settled, texts, [results[name].alias(name) for name in wanted])
+    return Computation(*_totals(model), settled, texts, [results[name].alias(own(name)) for name in wanted])
 
 
 def _blank(variable: Variable) -> nw.Expr:
@@ -103,20 +111,20 @@ def _totals(model: Model) -> list[Step]:
     """Steps to the least and the greatest total."""
     plan = plan_of(model)
     factors = [factor for branch in plan.branches for factor in branch.factors]
-    names = {factor: f":factor{position}" for position, factor in enumerate(factors)}
+    names = {factor: column_for(model, f"factor{position}") for position, factor in enumerate(factors)}
     ends = []
-    for end, (name, extreme) in enumerate([(":low", nw.min_horizontal), (":high", nw.max_horizontal)]):
+    for end, (name, extreme) in enumerate([("low", nw.min_horizontal), ("high", nw.max_horizontal)]):
         sums = [nw.col(NETWORK_TOTAL)] if model.network else [_add_up(branch, names, end) for branch in plan.branches]
         total = extreme(sums) if len(sums) > 1 else sums[0]
         total = total if plan.whole else rounded(total, DECIMALS)
-        ends.append(nw.when(~_withheld(plan, "everything")).then(total).alias(name))
+        ends.append(nw.when(~_withheld(plan, "everything")).then(total).alias(column_for(model, name)))
     states: dict[object, nw.Expr] = {}  # factors that sort patients alike share a column
     spans = []
     for factor, name in names.items():
         sorting = tuple((axis.name, axis.starts) for axis in factor.axes)
         states.setdefault(sorting, numbered((_state(axis), len(axis.allowed)) for axis in factor.axes))
-        spans += _spans(factor, name, f":states{list(states).index(sorting)}")
-    return [[state.alias(f":states{at}") for at, state in enumerate(states.values())], spans, ends]
+        spans += _spans(factor, name, column_for(model, f"states{list(states).index(sorting)}"))
+    return [[state.alias(column_for(model, f"states{at}")) for at, state in enumerate(states.values())], spans, ends]
 
 
 def _add_up(branch: Branch, names: dict[Factor, str], end: int) -> nw.Expr:
@@ -126,7 +134,6 @@ def _add_up(branch: Branch, names: dict[Factor, str], end: int) -> nw.Expr:
     return reduce(add, points, nw.lit(float(branch.constant)))
 
 
-@lru_cache(maxsize=256)
 def _spans(factor: Factor, name: str, index: str) -> list[Lookup]:
     """The least and the most points, for each combination of its axes' states."""
     possible = [-1]
@@ -173,12 +180,12 @@ def _to_value(plan: Plan, total: nw.Expr) -> nw.Expr:
     return _logistic(total) if plan.logistic else total.cast(nw.Int64) if plan.whole else total
 
 
-def _group(plan: Plan) -> tuple[nw.Expr, Lookup]:
+def _group(plan: Plan, low: nw.Expr, high: nw.Expr, index: str) -> tuple[nw.Expr, Lookup]:
     """The range's two ends are each in some group. It has a name only if they are in the same one."""
-    ends = (_logistic(end) if plan.logistic else end for end in (_LOW, _HIGH))
+    ends = (_logistic(end) if plan.logistic else end for end in (low, high))
     pair = numbered((_edges_reached(end, plan.group_edges), len(plan.group_names)) for end in ends)
     names = [name if i == j else None for (i, name), (j, _) in product(enumerate(plan.group_names), repeat=2)]
-    return nw.when(~_withheld(plan, "group")).then(pair).alias(":groups"), Lookup(":group", ":groups", names, str)
+    return nw.when(~_withheld(plan, "group")).then(pair).alias(index), Lookup(f"{index}:name", index, names, str)
 
 
 def _flags(model: Model, faults: frozenset[str], cautions: tuple[Rule, ...]) -> Iterator[Flag]:
@@ -188,5 +195,5 @@ def _flags(model: Model, faults: frozenset[str], cautions: tuple[Rule, ...]) -> 
             yield Flag(nw.col(column).fill_null(0).cast(nw.Int16), [None, *(f"{name} {f.words}" for f in Fault)])
     yield from (Flag.where(_applies(rule), rule.flag) for rule in plan.rules)
     yield from (Flag(nw.lit(0, nw.Int16()), [flag]) for flag in plan.standing_flags)
-    yield Flag.where(_LOW.is_null() & ~_withheld(plan, "everything"), plan.uncovered_flag)
+    yield Flag.where(nw.col(column_for(model, "low")).is_null() & ~_withheld(plan, "everything"), plan.uncovered_flag)
     yield from (Flag.where(_applies(rule), rule.flag) for rule in cautions)

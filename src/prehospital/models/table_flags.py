@@ -25,14 +25,14 @@ class Flag:
         return cls(raised.cast(nw.Int16), (None, text))
 
 
-def joined(flags: Sequence[Flag]) -> tuple[list[nw.Expr], list[Lookup], nw.Expr]:
+def joined(flags: Sequence[Flag], prefix: str) -> tuple[list[nw.Expr], list[Lookup], nw.Expr]:
     """The columns that number each row's flags, the lookups of their texts, and from those the whole text."""
     numbers, lookups = [], []
     parts = _in_parts(flags)
     for position, part in enumerate(parts):
         number = numbered((flag.choice, len(flag.texts)) for flag in part)
         texts = [_SEPARATOR.join(filter(None, texts)) for texts in product(*(flag.texts for flag in part))]
-        numbers.append(number.alias(index := f":flags{position}"))
+        numbers.append(number.alias(index := f"{prefix}{position}"))
         lookups.append(Lookup(f"{index}:text", index, texts if len(parts) == 1 else [t or None for t in texts], str))
     pieces = [nw.col(lookup.name) for lookup in lookups]
     whole = pieces[0] if len(parts) == 1 else nw.concat_str(pieces, separator=_SEPARATOR, ignore_nulls=True)

@@ -6,13 +6,12 @@ from typing import Any
 
 from prehospital.errors import InputError
 from prehospital.models import Model
-from prehospital.models.plan import Rule
-from prehospital.models.table import evaluate, outputs
+from prehospital.models.table import column_for, computation, outputs, with_blanks
 from prehospital.readers import Reading
 from prehospital.readers.engine import EngineTable
 from prehospital.scoring.columns import added_columns, cautions_for, finish, needed_inputs
 from prehospital.variables import VARIABLES
-from prehospital.variables.steps import LazyFrame
+from prehospital.variables.steps import Computation, LazyFrame
 
 
 def score_lazily(data: Any, models: Sequence[Model], reading: Reading) -> Any:
@@ -27,13 +26,14 @@ def score_lazily(data: Any, models: Sequence[Model], reading: Reading) -> Any:
         map(VARIABLES.__getitem__, shared),
         [*(name for names in needed.values() for name in names if name in VARIABLES), *cautioned],
     )
-    results: list[str] = []
-    for model in models:
-        own = {name: variable for name, variable in model.variables.items() if name not in VARIABLES}
-        patients = table.patients(own.values(), own.keys() & needed[model.name], onto=frame)
-        names = {output: f":result{len(results) + at}" for at, output in enumerate(outputs(model))}
-        frame = apply_lazily(model, patients, list(names), frame.columns, cautions[model.name]).rename(names)
-        results += names.values()
+    for group in _in_groups(models):
+        patients = frame
+        for model in group:
+            own = {name: variable for name, variable in model.variables.items() if name not in VARIABLES}
+            patients = _prepared(model, table.patients(own.values(), own.keys() & needed[model.name], onto=patients))
+        steps = Computation.side_by_side(computation(m, patients, outputs(m), cautions[m.name]) for m in group)
+        frame = steps.run(patients).select(*frame.columns, *_results(group))
+    results = _results(models)
     replaced = finish(table.registry, models)
     kept = {header: column for header, column in table.columns.items() if header not in replaced}
     _check_case([*kept, *added], added)
@@ -41,15 +41,23 @@ def score_lazily(data: Any, models: Sequence[Model], reading: Reading) -> Any:
     return table.dialect.renamed(scored.to_native(), [*kept, *added])
 
 
-def apply_lazily(
-    model: Model, patients: LazyFrame, wanted: Sequence[str], keep: Sequence[str] = (), cautions: tuple[Rule, ...] = ()
-) -> LazyFrame:
-    """`evaluate`, for any model."""
-    if model.network:
-        from prehospital.scoring.engine_networks import with_network_totals
+def _prepared(model: Model, patients: LazyFrame) -> LazyFrame:
+    patients = with_blanks(model, patients)
+    if not model.network:
+        return patients
+    from prehospital.scoring.engine_networks import with_network_totals
 
-        patients = with_network_totals(model, patients)
-    return evaluate(model, patients, wanted, keep, cautions)
+    return with_network_totals(model, patients)
+
+
+def _in_groups(models: Sequence[Model]) -> list[list[Model]]:
+    """Models that need no column of their own share their steps, since planning slows with the square of the steps."""
+    sharing = [model for model in models if not model.network and model.variables.keys() <= VARIABLES.keys()]
+    return [sharing] * bool(sharing) + [[model] for model in models if model not in sharing]
+
+
+def _results(models: Sequence[Model]) -> list[str]:
+    return [column_for(model, output) for model in models for output in outputs(model)]
 
 
 def _check_case(headers: Sequence[str], added: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from prehospital.models import Model
 from prehospital.models.network import DECIMALS, Predictor, predictor_of
 from prehospital.models.network_format import Scale
-from prehospital.models.table import NETWORK_TOTAL, position_among, with_blanks
+from prehospital.models.table import NETWORK_TOTAL, position_among
 from prehospital.variables import Variable
 from prehospital.variables.steps import LazyFrame, column_of, rounded
 
@@ -19,7 +19,7 @@ from prehospital.variables.steps import LazyFrame, column_of, rounded
 def with_network_totals(model: Model, patients: LazyFrame) -> LazyFrame:
     predictor = predictor_of(model)
     numbers = {f":input{at}": _number(variable) for at, variable in enumerate(predictor.encoder.variables)}
-    frame = with_blanks(model, patients).with_columns(**numbers)
+    frame = patients.with_columns(**numbers)
     return (_in_sql if frame.implementation.is_duckdb() else _in_arrow_batches)(predictor, frame, list(numbers))
 
 
