@@ -16,6 +16,7 @@ from prehospital.notices import step
 from prehospital.readers import Data, Registry
 from prehospital.readers.engine import is_engine_frame
 from prehospital.readers.engine_registry import EngineRegistry
+from prehospital.readers.sources import Origin
 from prehospital.scoring.columns import check_distinct
 from prehospital.study.appraisal import appraise
 from prehospital.study.assembly import Assembly, assemble, outcome_variable
@@ -55,7 +56,7 @@ def _read(
 ) -> tuple[Assembly, Cohort | EngineCohort, Results]:
     """The table as typed is large, and is let go when this returns."""
     in_engine = is_engine_frame(data)
-    registry = EngineRegistry(data, study.data) if in_engine else Registry(data, study.data)
+    registry = EngineRegistry(data, study.data) if in_engine else _in_memory(study, data, comparators or ())
     outcome = outcome_variable(registry, study.outcome)
     origin = {
         "file": Path(registry.name).name if registry.paths else None,
@@ -66,6 +67,16 @@ def _read(
     assembly, cohort = assemble(registry, outcome, comparators, results)
     results.data["rows"] = results.rows("flow")[0]["remaining"]
     return assembly, cohort, results
+
+
+def _in_memory(study: Study, data: Data, comparators: Sequence[Model]) -> Registry:
+    """Of a wide file, only the columns that the study names are held, unless it is to choose among them all."""
+    if not all(derivation.candidates for derivation in study.derive):
+        return Registry(data, study.data)
+    names = [study.outcome, *study.imputation.hospital_columns]
+    names += [name for derivation in study.derive for name in derivation.mentioned()]
+    names += [name for model in comparators for name in model.variables]
+    return Registry(Origin(data, study.data).whole_for(names), study.data)
 
 
 def _split(
