@@ -148,3 +148,22 @@ def test_a_real_process_exits_2_with_no_traceback():
     command = [sys.executable, "-m", "prehospital", "calc", "capso", "spo=98"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "status", "said"),
+    [
+        ("t.write_csv = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)", 143, ""),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))", 2, "File too large"),
+    ],
+    ids=["stopped", "disk full"],
+)
+def test_a_score_that_is_cut_short_leaves_the_earlier_file_and_no_draft(registry, write, mishap, status, said):
+    source, earlier = write(registry.head(600).write_csv()), write("earlier", "scored.csv")
+    program = f"import os, resource, signal, prehospital.cli as c, prehospital.outputs.tables as t; {mishap}; c.main()"
+    command = [sys.executable, "-B", "-c", program, "score", source, "-m", "rts", "-o", earlier]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, earlier.read_text()) == (status, "earlier")
+    assert said in done.stderr
+    assert "Traceback" not in done.stderr
+    assert set(source.parent.iterdir()) == {source, earlier}

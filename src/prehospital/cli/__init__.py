@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 
 from prehospital.cli.commands import app
@@ -13,6 +14,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
     try:
         app(_with_each_model_named(sys.argv[1:]), prog_name="prehospital")
     except InputError as error:
