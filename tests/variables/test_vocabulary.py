@@ -8,7 +8,7 @@ from prehospital import InputError, calc, read
 SPELLINGS = {
     "age": {"6 months": 0.5, "45 y": 45, " 45 ": 45, "49,9": 49.9, "UNK": None},
     "sbp": {"120/80": 120, "90/P": 90, "89,5": 89.5, "110 mmHg": 110, "0": 0, "??": None, "Not Recorded": None},
-    "spo2": {"95%": 95, "95 %": 95, "NA": None, "": None},
+    "spo2": {"95%": 95, "95 %": 95, "100% RA": 100, "91 on room air": 91, "NA": None, "": None},
     "response_time": {"90 s": 1.5, "8 min": 8},
     "gcs": {"15": 15, "14.0": 14, "10T": None},
     "gcs_verbal": {"4": 4, "NT": None, "T": None},

@@ -1,4 +1,4 @@
-"""A model becomes a plan. All that is particular to scores is decided here."""
+"""A model becomes a plan. All that is particular to scores is decided here, or in its rules."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from prehospital.errors import InputError
 from prehospital.models.format import CoefficientRow, Model, RiskLine
-from prehospital.models.plan import Axis, Branch, Combination, Factor, Plan, RiskLink, Rule, Slope, Withheld
+from prehospital.models.plan import Axis, Branch, Combination, Factor, Plan, RiskLink, Slope
+from prehospital.models.rules import rules_of, unlisted_levels
 from prehospital.models.terms import (
     MOST_COMBINATIONS,
     Banded,
@@ -20,7 +21,7 @@ from prehospital.models.terms import (
     matches,
     plain,
 )
-from prehospital.variables import Value, Variable, gcs
+from prehospital.variables import Variable, gcs
 
 NOT_MEASURED = "not measured"
 
@@ -51,7 +52,7 @@ def plan_of(model: Model) -> Plan:
         uncovered = "too few inputs: not scored"
     return Plan(
         branches=branches,
-        rules=(*_population_rules(model), *(_network_rules if model.network else _input_rules)(model)),
+        rules=rules_of(model),
         standing_flags=("fitted on simulated patients",) * model.simulated,
         uncovered_flag=uncovered,
         logistic=model.link == "logistic",
@@ -167,7 +168,7 @@ def _axis(model: Model, variable: Variable, starts: list[Cell], cells: list[Mapp
     if variable.kind == "number":
         allowed = [by_value[start] for start in starts]
     else:
-        unlisted = _unlisted(model, variable)
+        unlisted = unlisted_levels(model, variable)
         starts = list(variable.choices)
         allowed = [
             anything if unlisted.intersection(finer) else sum(by_value[level] for level in finer)
@@ -175,71 +176,6 @@ def _axis(model: Model, variable: Variable, starts: list[Cell], cells: list[Mapp
         ]
     binding = variable.name in model.input_names
     return Axis(variable.name, tuple(starts), variable.kind, (by_value[None] or anything, *allowed), binding)
-
-
-def _unlisted(model: Model, variable: Variable) -> set[str]:
-    terms = [term for term in model.terms if isinstance(term, Banded) and term.input == variable.name]
-    return {finer for term in terms for level in term.unlisted for finer in variable.refine(level)}
-
-
-def _population_rules(model: Model) -> Iterator[Rule]:
-    population = model.population
-    if youngest := population.min_age:
-        yield Rule("age", f"age under {plain(youngest)}: not scored", "everything", span=(0, youngest))
-        yield Rule("age", f"age unknown: assumes {plain(youngest)} or over", "group")
-    if population.setting == "trauma":
-        yield Rule("injured", "not injured", "trust", levels=(False,))
-    if population.setting == "arrest":
-        yield Rule("arrest", "no cardiac arrest: not scored", "everything", levels=(False,))
-    for departure in population.departures:
-        variable = model.variables[departure.input]
-        if variable.kind == "number":
-            yield Rule(variable.name, departure.flag, "trust", span=departure.span)
-        else:
-            inside = [c for c in variable.choices if all(departure.holds(f, variable) for f in variable.refine(c))]
-            yield Rule(variable.name, departure.flag, "trust", levels=_as_values(variable, inside))
-
-
-def _input_rules(model: Model) -> Iterator[Rule]:
-    for name in model.input_names:
-        variable = model.variables[name]
-        if name not in model.needs:
-            yield Rule(name, f"{name} scored as not measured")
-        else:
-            yield Rule(name, f"{name} missing", "value")
-        unlisted = _unlisted(model, variable)
-        for level in variable.choices:
-            finer = variable.refine(level)
-            if unlisted.intersection(finer):
-                yield Rule(name, f"no points for {name} {level}", "value", levels=_as_values(variable, [level]))
-            elif len({_effect(model, variable, fine) for fine in finer}) > 1:
-                yield Rule(name, f"{name} {level} is too broad", "value", levels=(level,))
-
-
-def _network_rules(model: Model) -> Iterator[Rule]:
-    assert model.network
-    withholds: Withheld = "nothing" if model.network.masked else "value"
-    for name, encoding in zip(model.input_names, model.network.encodings, strict=True):
-        variable = model.variables[name]
-        yield Rule(name, f"scored without {name}" if model.network.masked else f"{name} missing", withholds)
-        for level in variable.choices:
-            if isinstance(encoding, tuple) and level not in encoding:
-                yield Rule(name, f"not trained on {name} {level}", withholds, levels=_as_values(variable, [level]))
-
-
-def _effect(model: Model, variable: Variable, level: str) -> tuple[object, ...]:
-    """Equal for levels that the model cannot tell apart."""
-    cell = {variable.name: level}
-    effect: list[object] = [matches(row.when, cell, model.variables) for row in model.coefficient_rows]
-    for term in model.terms:
-        if variable.name in term.inputs and not isinstance(term, Linear):
-            lines = [line for line in term.rows if matches(line.when, cell, model.variables)]
-            effect.append(lines[0].points if isinstance(term, Banded) else tuple(map(id, lines)))
-    return tuple(effect)
-
-
-def _as_values(variable: Variable, levels: Sequence[str]) -> tuple[Value, ...]:
-    return tuple(level == "yes" if variable.kind == "yes_no" else level for level in levels)
 
 
 def _is_whole(branch: Branch, model: Model) -> bool:

@@ -77,13 +77,9 @@ def _run_network(model: Model, patient: Patient) -> tuple[Span | None, list[Item
 
 
 def _as_typed(value: Value | None) -> str:
-    return (
-        ("no", "yes")[value]
-        if isinstance(value, bool)
-        else plain(value)
-        if isinstance(value, float | int)
-        else str(value)
-    )
+    if isinstance(value, bool):
+        return ("no", "yes")[value]
+    return plain(value) if isinstance(value, float | int) else str(value)
 
 
 def _most_telling(model: Model, patient: Patient, broken: list[Rule]) -> str | None:

@@ -51,7 +51,7 @@ _DECLARED = (
     ),
     Variable(
         "spo2", "Oxygen saturation", "number", unit="%", minimum=0, maximum=100, percent=True,
-        units={"%|percent": 1},
+        units={"%|percent": 1, r"%? ?(on )?(ra|room air)": 1},
         headers=("pulse ox", "pulse oximetry", "o2 sat", "o2 saturation", "sao2", "saturation", "sats",
                  "oxysat"),
     ),
