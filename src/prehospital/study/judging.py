@@ -65,6 +65,7 @@ class _Judging:
             if scored.model.network:
                 step(f"Explaining {name}")
                 examine_network(scored.model, cells, results)
+        self._scored.cache_clear()  # the scores are large, and nothing later needs them
 
     def operating_points(self, ranks: Mapping[str, Mapping[str, Tally]]) -> None:
         """A cut-off for a sensitivity depends only on the patients with the event."""
