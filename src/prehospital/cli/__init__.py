@@ -1,16 +1,18 @@
 """The command line: a thin layer over the verbs."""
 
+import gc
 import io
 import os
 import signal
 import sys
 
-from prehospital.cli.commands import app
 from prehospital.errors import InputError
-from prehospital.models import published_names
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and no garbage, and a short command is mostly imports
+    from prehospital.cli.commands import app
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
@@ -27,6 +29,8 @@ def main() -> None:
 
 def _with_each_model_named(words: list[str]) -> list[str]:
     """`-m capso rts card.json` means three models, not one model and two data files."""
+    from prehospital.models import published_names
+
     spelt: list[str] = []
     for word in words:
         follows_a_model = spelt[-2:-1] in (["-m"], ["--model"])
