@@ -10,9 +10,12 @@ from polars.testing import assert_frame_equal
 
 from prehospital import InputError, load_model, score, simulate
 from prehospital.outputs import write_csv
-from prehospital.readers import Reading, files, formats, parsing
+from prehospital.outputs.csv import AS_TYPED
+from prehospital.readers import Reading, files, formats
+from prehospital.readers.delimited import parsing
 from prehospital.readers.layouts import nemsis_xml
 from prehospital.readers.sources import Origin
+from prehospital.variables import VARIABLES
 
 ROWS = 120
 
@@ -137,3 +140,56 @@ def test_a_late_fault_leaves_the_earlier_output(runs, tmp_path, name):
         score(path, "gap", out=tmp_path / name)
     assert (tmp_path / name).read_bytes() == earlier
     assert {file.name for file in tmp_path.iterdir()} == {name, "runs.csv"}
+
+
+HARMLESS = ["-5", "-0.5", "+3", "-", "a=b", "x@y", "2020-01-01", "a - b", "é", " ", "a,b", 'say "ow"']
+FORMULAS = ["=1+1", "@A1", "+A1", "-A1", "-1+A1", "-1.2.3", " =1", "\tA1", "-1,A1", "=1,2", "-.", "\n=1", "\rA1", "--"]
+
+
+@pytest.mark.parametrize("cell", HARMLESS + FORMULAS)
+@pytest.mark.parametrize("place", ["first", "last"])
+def test_a_late_cell_is_written_as_typed_unless_it_could_run(both_ways, runs, cell, place):
+    table = pl.read_csv(path := runs(note=["ok"] * 60 + [cell] + ["ok"] * 59), infer_schema=False)
+    table.select(table.columns[:: 1 if place == "last" else -1]).write_csv(path)
+    assert both_ways(path, "gap")[0]["note"][60] == "'" * (cell in FORMULAS) + cell
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.rstrip("\n"),
+        lambda text: text.replace("\n40,130", "\n\n,,,\n  , ,,\n40,130"),
+        lambda text: text.replace("40,130,15", ",,"),
+        lambda text: text.replace("gcs,note\n", "gcs,note\nmonths,mmHg,,\n"),
+        lambda text: text.replace("note", "Age Units").replace("ok", "days"),
+        lambda text: text.replace("note", "gap_flags"),
+        lambda text: text.replace("note", "gap"),
+        lambda text: text.replace("note", "VSTYPE").replace("ok", "EMS").replace("130,15,EMS", "130,15,ED"),
+        lambda text: text.replace("\n40,130", "\nnote,gcs,sbp,age\n40,130"),
+        lambda text: text + "Total,,1800,\n",
+    ],
+)
+def test_rows_that_are_copied_as_typed_are_read_as_carefully(capsys, runs, change, monkeypatch):
+    path = runs(note=["ok"] * ROWS)
+    path.write_bytes(change(path.read_text()).encode())
+
+    def outcome():
+        try:
+            score(path, "gap", out=(out := io.BytesIO()))
+        except InputError as error:
+            return str(error)
+        return out.getvalue(), sorted(capsys.readouterr().err.splitlines())
+
+    streamed = outcome()
+    monkeypatch.undo()
+    assert streamed == outcome()
+
+
+def test_plain_rows_are_copied_without_parsing_their_other_cells(runs, model_file):
+    _, second, *_ = Origin(runs(note=["ok"] * ROWS), Reading()).batches([VARIABLES["sbp"]])
+    assert second.table.columns == ["sbp", AS_TYPED]
+    flagged = {"description": "All", "departures": [{"input": "sbp", "from": 150, "flag": '=high, "very"'}]}
+    model = model_file({"input": "sbp", "bands": [{"points": 1}]}, population=flagged)
+    score(runs(), model, out=(out := io.BytesIO()))
+    assert pl.read_csv(out.getvalue())["mine_flags"].to_list() == [None] * 90 + ['\'=high, "very"'] * 30

@@ -8,10 +8,10 @@ import pytest
 
 import prehospital
 from prehospital.errors import InputError
-from prehospital.readers import files, parsing
-from prehospital.readers.delimited import read_delimited
+from prehospital.readers import files
+from prehospital.readers.delimited import parsing, read_delimited
+from prehospital.readers.delimited.rows import take_rows
 from prehospital.readers.files import File
-from prehospital.readers.rows import take_rows
 
 CLEAN = "id,site,spo2\n00123,Zürich, 95% \n2,NA,\n"
 TABLE = {"id": ["00123", "2"], "site": ["Zürich", "NA"], "spo2": [" 95% ", None]}

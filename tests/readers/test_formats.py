@@ -12,8 +12,8 @@ import polars as pl
 import pyarrow
 import pyreadstat
 import pytest
-import xlwt
 import xlsxwriter
+import xlwt
 
 from prehospital import InputError, inspect, read, score
 from prehospital.readers import limits

@@ -11,18 +11,43 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+AS_TYPED = "\0as typed"
+"""A first column that holds a row's own cells, as harmless CSV already. No header of a text file has a NUL."""
+
 _FORMULA_START = r"^[\t\r]|^[ \t\r\n]*[=+\-@]"
 _NUMBER = r"^\s*[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?)?\s*$"
+_SUSPECT_ROW = r'(?:^|,)(?:"[\s=+\-@]|\t|\s*(?:[=@]|[+-](?:\d+\.?\d*[^\d.,]|\d+\.\d*\.|[^\d,])))'
+"""Finds a cell that is not plainly harmless, as a negative number is."""
 _TEXT = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
 _BLOCK = 1 << 18  # stays in the processor's cache
 
 
 def write_csv(table: pl.DataFrame, target: IO[bytes], header: bool = True) -> None:
+    if AS_TYPED in table:
+        added = table.drop(AS_TYPED)
+        added = added.with_columns(_defused(added))
+        table.select(AS_TYPED).hstack(added.with_columns(_quoted(added))).write_csv(
+            target, include_header=False, quote_style="never"
+        )
+        return
     for rows in [pl.DataFrame([table.columns], orient="row")] * header + [table]:
         text = _written(rows)
         if _may_hold_formula(text) and (defused := list(_defused(rows))):
             text = _written(rows.with_columns(defused))
         target.write(text)
+
+
+def harmless_rows(text: bytes) -> pl.Series | None:
+    """The lines of this CSV, unless a cell of theirs may need defusing."""
+    rows = pl.read_lines(text).to_series().alias(AS_TYPED)
+    return None if _may_hold_formula(text) and rows.str.contains(_SUSPECT_ROW).any() else rows
+
+
+def _quoted(table: pl.DataFrame) -> Iterator[pl.Series]:
+    """The columns that need quotes. These have few distinct texts."""
+    for column in table.select(_TEXT).cast(pl.String):
+        if texts := [text for text in column.unique().drop_nulls() if set(text) & set(',"\r\n')]:
+            yield column.replace(texts, ['"' + text.replace('"', '""') + '"' for text in texts])
 
 
 def _written(table: pl.DataFrame) -> bytes:

@@ -14,7 +14,7 @@ from prehospital.errors import InputError, suggest
 from prehospital.notices import notify
 from prehospital.readers import limits
 from prehospital.readers.cells import as_text
-from prehospital.readers.delimited import Keep, read_delimited
+from prehospital.readers.delimited import Enough, Keep, read_delimited
 from prehospital.readers.encoding import utf8_pieces
 from prehospital.readers.files import File
 from prehospital.readers.mapping import number_in
@@ -30,10 +30,12 @@ def is_table(file: File) -> bool:
     return file.plain_name.suffix in (".csv", ".tsv", *_READERS)
 
 
-def read_batches(file: File, reading: Reading, keep: Keep | None = None) -> Iterator[pl.DataFrame]:
+def read_batches(
+    file: File, reading: Reading, keep: Keep | None = None, enough: Enough | None = None
+) -> Iterator[pl.DataFrame]:
     """The file's columns, or those whose headers `keep` accepts, in one batch of rows or more."""
     if is_delimited(file):
-        yield from read_delimited(file, reading.encoding, keep)
+        yield from read_delimited(file, reading.encoding, keep, enough)
         return
     for table in _READERS[file.plain_name.suffix](file, reading):
         limits.require_width(file, table.width)

@@ -1,7 +1,7 @@
 """Which column holds which variable."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 from prehospital.variables import VARIABLES, Variable, fold, gcs
@@ -15,10 +15,10 @@ def fitting_headers(variable: Variable, headers: Sequence[str]) -> list[str]:
     return [header for header in headers if {_key(header), _key(_split_unit(header, variable)[0])} & names]
 
 
-def likely_headers(names: Sequence[str], headers: Sequence[str]) -> list[str]:
-    """Those that are like one of `names`, or that fit a known variable."""
-    known = {header for variable in VARIABLES.values() for header in fitting_headers(variable, headers)}
-    keys = set(map(_key, [*names, "simulated"]))
+def likely_headers(variables: Iterable[Variable], names: Iterable[str], headers: Sequence[str]) -> list[str]:
+    """Those that fit one of `variables`, or are like one of `names`."""
+    known = {header for variable in variables for header in fitting_headers(variable, headers)}
+    keys = set(map(_key, names))
     return [header for header in headers if header in known or _key(header) in keys]
 
 

@@ -51,6 +51,12 @@ class Registry:
         typed = self.source.narrowed.headers if self.source.narrowed else self.table.columns
         return list(dict.fromkeys([*typed, *self._computed]))
 
+    def in_full(self) -> pl.DataFrame:
+        """The table with every column, of which `table` may have held only some."""
+        if self.source.narrowed and self.table is self.source.table:
+            self.table = self.source.narrowed.read_in_full()
+        return self.table
+
     def sha256(self) -> str:
         return self.source.sha256()
 
@@ -194,9 +200,7 @@ class Registry:
     def _column(self, header: str) -> pl.Series:
         if header in self._computed:
             return self._computed[header]
-        if header not in self.table and self.source.narrowed:
-            self.table = self.source.narrowed.read_in_full()
-        return self.table.get_column(header)
+        return (self.table if header in self.table else self.in_full()).get_column(header)
 
     def _header(self, variable: Variable) -> str:
         header, *others = self.candidates(variable)

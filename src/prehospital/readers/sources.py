@@ -1,9 +1,9 @@
 """Whatever a user gives becomes one table: paths, folders, standard input or a frame."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, filterfalse
 from os import PathLike
 from pathlib import Path
@@ -13,13 +13,17 @@ import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.notices import holding, notify
-from prehospital.readers.files import File, files_in, named_file
-from prehospital.readers.formats import is_delimited, is_table, read_batches
+from prehospital.outputs.csv import AS_TYPED
+from prehospital.readers.delimited import Enough, cells_of
+from prehospital.readers.files import File
+from prehospital.readers.formats import is_delimited, read_batches
 from prehospital.readers.frames import is_frame, table_of
-from prehospital.readers.layouts import KEY, Part, is_export_file, is_xml, read_exports, recognise
+from prehospital.readers.layouts import KEY, Part, is_export_file, is_xml, ntdb, read_exports, recognise
+from prehospital.readers.listing import files_meant
 from prehospital.readers.mapping import likely_headers
 from prehospital.readers.settings import Reading
 from prehospital.readers.units import without_units_row
+from prehospital.variables import VARIABLES, Variable
 
 Data = str | PathLike[str] | Sequence[str | PathLike[str]] | Any
 """A file, a folder, a list of them, `-` for standard input, or a pandas or Polars frame."""
@@ -62,7 +66,7 @@ class Origin:
         self.reading = reading
         self._frame = data if is_frame(data) else None
         self._paths = [] if is_frame(data) else _paths(data)
-        self.files = _files(self._paths)
+        self.files = files_meant(self._paths)
         more = f" and {len(self._paths) - 1} more" * (len(self._paths) > 1)
         self.name = f"{File(self._paths[0])}{more}" if self._paths else "The table"
 
@@ -74,7 +78,7 @@ class Origin:
         parts = self._parts()
         first = next(parts)
         headers = first.table.columns
-        likely = likely_headers([*names, *self.reading.columns.values()], headers)
+        likely = likely_headers(VARIABLES.values(), [*names, *self.reading.columns.values(), "simulated"], headers)
         if first.layout or not self.files or not likely or len(headers) - len(likely) < _FEW_COLUMNS:
             return self._joined([first, *parts])
         narrow = []
@@ -87,25 +91,36 @@ class Origin:
         with holding():
             return self.whole().table
 
-    def batches(self) -> Iterator[Source]:
-        """The table in order. One that must be joined, or whose columns must all be seen first, is one batch."""
-        parts = self._parts()
+    def batches(self, variables: Sequence[Variable] = ()) -> Iterator[Source]:
+        """The table in order. One that must be joined, or whose columns must all be seen first, is one batch.
+
+        Given the `variables` that will be read, a later batch may hold only those, beside its rows `AS_TYPED`.
+        """
+        names = [*self.reading.columns.values(), ntdb.PLACE]
+        is_one_stream = variables and len(self.files) == 1 and not self.reading.computed
+        parts = self._parts(partial(likely_headers, variables, names) if is_one_stream else None)
         first = next(parts)
         plain = not first.layout and (len(self.files) == 1 or all(map(is_delimited, self.files)))
         if self.reading.computed or not self.files or not (plain or all(map(is_xml, self.files))):
             yield self._joined([first, *parts])
             return
-        model, rows = replace(first, table=first.table.clear()), 0
+        model, headers, rows = replace(first, table=first.table.clear()), first.table.columns, 0
         for part in chain([first], parts):
-            _require_same_columns(model, part)
-            yield Source(self.name, part.table[:, model.table.columns], self.files, model.layout)
+            if AS_TYPED in part.table:
+                narrowed = Narrowed(headers, partial(cells_of, part.table, headers))
+                yield Source(self.name, part.table, self.files, None, narrowed)
+            else:
+                _require_same_columns(model, part)
+                yield Source(self.name, part.table[:, headers], self.files, model.layout)
             rows += part.table.height
         self._announce(rows, model.layout)
 
-    def _parts(self) -> Iterator[Part]:
+    def _parts(self, enough: Enough | None = None) -> Iterator[Part]:
         if self._frame is not None:
             return recognise({self.name: iter([table_of(self._frame)])}, self.reading)
-        loose = {str(f): _loose_batches(f, self.reading, self._paths) for f in self.files if not is_export_file(f)}
+        loose = {
+            str(f): _loose_batches(f, self.reading, self._paths, enough) for f in self.files if not is_export_file(f)
+        }
         return chain(read_exports(self.files, self.reading), recognise(loose, self.reading))
 
     def _joined(self, parts: list[Part]) -> Source:
@@ -136,30 +151,10 @@ def _paths(data: Data) -> list[Path]:
     return list(map(Path, given))
 
 
-def _files(paths: list[Path]) -> list[File]:
-    files = [file for path in paths for file in (_export_in(path) if path.is_dir() else [named_file(path)])]
-    if twice := [path for path, count in Counter(file.path.resolve() for file in files).items() if count > 1]:
-        raise InputError(f"{twice[0]} is given twice, and its patients would count twice. Name it once.")
-    return files
-
-
-def _export_in(folder: Path) -> list[File]:
-    """A registry's own files, if the folder has any; or else all its tables."""
-    found = files_in(folder)
-    exports = list(filter(is_export_file, found))
-    tables = [file for file in found if is_table(file) and not is_export_file(file)]
-    if exports and tables:
-        names = ", ".join(file.path.name for file in tables[:3])
-        notify(f"{folder}: left out {len(tables):,} table(s) that are not part of the export, such as {names}.")
-    if not (exports or tables):
-        raise InputError(f"{folder} is a folder with no table or registry export in it. Name the file to read.")
-    return exports or tables
-
-
-def _loose_batches(file: File, reading: Reading, named: list[Path]) -> Iterator[pl.DataFrame]:
+def _loose_batches(file: File, reading: Reading, named: list[Path], enough: Enough | None) -> Iterator[pl.DataFrame]:
     rows = 0
     try:
-        for batch in without_units_row(read_batches(file, reading), file):
+        for batch in without_units_row(read_batches(file, reading, enough=enough), file):
             yield batch
             rows += batch.height
     except InputError as error:

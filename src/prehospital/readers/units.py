@@ -18,7 +18,7 @@ def without_units_row(batches: Iterator[pl.DataFrame], source: object) -> Iterat
         notify(f"{source}: the row under the header holds units, and is not a patient.")
         table = table.slice(1)
     for batch in chain([table], batches):
-        yield batch.rename(renamed) if renamed else batch
+        yield batch.rename(renamed, strict=False) if renamed else batch
 
 
 def _headers_with_units(first: Mapping[str, object]) -> dict[str, str] | None:

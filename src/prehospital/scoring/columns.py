@@ -10,7 +10,7 @@ from prehospital.models.plan import Rule
 from prehospital.models.table import outputs
 from prehospital.notices import notify
 from prehospital.readers import Registry
-from prehospital.variables import VARIABLES, gcs
+from prehospital.variables import VARIABLES, Variable, gcs
 
 _VITALS_APART = Rule("vitals_apart", "vitals taken more than 5 minutes apart", levels=(True,))
 _VITALS = frozenset({"sbp", "pulse", "resp_rate", "spo2", *gcs.NAMES})
@@ -30,6 +30,10 @@ def cautions_for(model: Model, registry: Registry) -> tuple[Rule, ...]:
     """Flags for what the table says of how its values were recorded."""
     applies = _VITALS.intersection(model.input_names) and registry.has(VARIABLES[_VITALS_APART.name])
     return (_VITALS_APART,) if applies else ()
+
+
+def variables_read(models: Sequence[Model]) -> list[Variable]:
+    return [VARIABLES[_VITALS_APART.name], *(variable for model in models for variable in model.variables.values())]
 
 
 def added_columns(models: Sequence[Model]) -> list[str]:
@@ -61,7 +65,8 @@ def _column_name(model: Model, output: str) -> str:
 
 def _earlier_columns(model: Model, registry: Registry) -> list[str]:
     """An earlier scoring's columns. A column of the user's own that has such a name is never replaced."""
-    found = [name for output in _EVERY_OUTPUT if (name := _column_name(model, output)) in registry.table.columns]
+    headers = set(registry.headers) - registry.reading.computed.keys()
+    found = [name for output in _EVERY_OUTPUT if (name := _column_name(model, output)) in headers]
     if found and _column_name(model, "flags") not in found:
         raise InputError(
             f"{registry.name} has a column '{found[0]}' that `score` did not write, and scoring {model.name}"

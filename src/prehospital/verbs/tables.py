@@ -1,6 +1,7 @@
 """The verbs that take or give a table of patients."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Literal, TypedDict, Unpack
@@ -11,12 +12,14 @@ from pydantic import ValidationError
 from prehospital.errors import InputError, explain
 from prehospital.models import Model, ModelSource, load_model
 from prehospital.outputs import check_table_target, write_table
+from prehospital.outputs.csv import AS_TYPED
 from prehospital.readers import Data, Reading, Registry
 from prehospital.readers.batches import in_batches
 from prehospital.readers.engine import is_engine_frame
 from prehospital.readers.frames import is_pandas
 from prehospital.readers.layouts import KEY
 from prehospital.readers.sources import Origin, path_of
+from prehospital.scoring.columns import variables_read
 from prehospital.scoring.engine import score_lazily
 from prehospital.scoring.table import score_columns
 from prehospital.variables import VARIABLES
@@ -73,7 +76,7 @@ def score(
     if isinstance(target, Path):
         check_table_target(target, [*(file.path for file in origin.files), *model_files(models)])
     if target is not None and origin.files:
-        return in_batches(origin, lambda batch: _scored(batch, loaded)[0], lambda rows: write_table(rows, target))
+        return _streamed(origin, loaded, target)
     registry = Registry(origin.whole(), reading)
     scored, added, replaced = _scored(registry, loaded)
     if target is not None:
@@ -95,10 +98,18 @@ def _lazily(data: Any, models: Sequence[Model], reading: Reading, out: object) -
     return score_lazily(data, models, reading)
 
 
+def _streamed(origin: Origin, models: Sequence[Model], target: Path | IO[bytes]) -> None:
+    is_csv = not isinstance(target, Path) or target.suffix.lower() == ".csv"
+    batches = partial(origin.batches, variables_read(models) if is_csv else ())
+    in_batches(batches, origin.reading, lambda batch: _scored(batch, models)[0], partial(write_table, target=target))
+
+
 def _scored(registry: Registry, models: Sequence[Model]) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
     """The whole result, the columns added, and the names of those that they replace."""
     kept = registry.as_read() if registry.layout else registry.table
     added, replaced = score_columns(registry, models)
+    if registry.source.narrowed:
+        kept = registry.in_full() if replaced else kept[[AS_TYPED]]
     return kept.drop(replaced, strict=False).hstack(added), added, replaced
 
 

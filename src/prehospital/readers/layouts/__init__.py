@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from prehospital.errors import InputError
+from prehospital.readers.delimited import cells_of
 from prehospital.readers.files import File
 from prehospital.readers.formats import is_table
 from prehospital.readers.layouts import cares, nemsis_report, nemsis_tables, nemsis_xml, ntdb, tqp
@@ -57,7 +58,7 @@ def recognise(tables: Mapping[str, Iterator[pl.DataFrame]], reading: Reading) ->
         if not any(layout.fits(table) for layout in (tqp, cares, nemsis_report)):
             yield from (_plain(name, cells) for cells in chain([table.cells], rest))
             continue
-        table = Table(name, pl.concat([table.cells, *rest]))
+        table = Table(name, pl.concat(cells_of(batch, table.cells.columns) for batch in chain([table.cells], rest)))
         if tqp.fits(table):
             yield tqp.decode(table, Release(Path(name).parent, reading))
         elif cares.fits(table):
@@ -69,7 +70,7 @@ def recognise(tables: Mapping[str, Iterator[pl.DataFrame]], reading: Reading) ->
 
 
 def _plain(name: str, cells: pl.DataFrame) -> Part:
-    if "VSTYPE" in (table := Table(name, cells)) and ntdb.is_from(table, "ED").any():
+    if ntdb.PLACE in (table := Table(name, cells)) and ntdb.is_from(table, "ED").any():
         raise InputError(
             f"{name} has rows whose VSTYPE is ED, and those vitals were not taken in the field. Give the NTDB"
             " folder as it came, or keep only the EMS rows."

@@ -11,6 +11,7 @@ from prehospital.readers.layouts.codebook import age_with_unit, code_file, codes
 from prehospital.readers.layouts.tables import KEY, Keys, Part, Release, Table, assemble
 from prehospital.readers.threads import side_by_side
 
+PLACE = "VSTYPE"
 _KEY = "INC_KEY"
 _ECODE = ("ICD10_PRIMARY_ECODE", "ICD10_ECODE", "ECODE")
 
@@ -35,7 +36,7 @@ def read(release: Release) -> Part:
 
 def is_from(vitals: Table, place: str) -> pl.Series:
     """Which rows were taken by `EMS`, or in the `ED`."""
-    return codes("ntdb", "place").decode(vitals["VSTYPE"]) == place
+    return codes("ntdb", "place").decode(vitals[PLACE]) == place
 
 
 def _patient(demo: Table) -> dict[str, pl.Series]:
@@ -76,8 +77,8 @@ def _aligned(release: Release, keys: Keys, name: str, labels: list[str]) -> Tabl
 
 def _vitals(release: Release, keys: Keys) -> dict[str, pl.Series]:
     columns = code_file("ntdb")["columns"]["vitals"]
-    vitals = release.table("vitals", labels=["VSTYPE"], numbers=chain([_KEY], *columns.values()))
-    places, rows = codes("ntdb", "place").decode(vitals["VSTYPE"]), keys.rows_of(vitals)
+    vitals = release.table("vitals", labels=[PLACE], numbers=chain([_KEY], *columns.values()))
+    places, rows = codes("ntdb", "place").decode(vitals[PLACE]), keys.rows_of(vitals)
     if (odd := (~places.is_in(["EMS", "ED"])).fill_null(True).arg_true()).len():
         raise InputError(
             f"{vitals.name}: VSTYPE is neither EMS nor ED in {len(odd):,} row(s), first in row {odd[0] + 1:,}."

@@ -145,7 +145,8 @@ class Keys:
         """A table with at most one row for a record, put in the records' order. `rows` is null for any to skip."""
         whole = rows is None
         rows = self.rows_of(table) if rows is None else rows
-        cells, rows = table.cells.filter(rows.is_not_null()), rows.drop_nulls()
+        cells = table.cells.filter(rows.is_not_null()) if rows.has_nulls() else table.cells
+        rows = rows.drop_nulls()
         if len(rows) == len(self._keys) and _is_rising(rows):
             return Table(table.name, cells)
         order = placed(rows, len(self._keys))
@@ -165,6 +166,10 @@ def assemble(name: str, layout: str, variables: Mapping[str, pl.Series], others:
 
 def _comparable(keys: pl.Series) -> pl.Series:
     """Whole numbers if they all are, however they were written."""
+    if keys.dtype == pl.Int32:
+        return keys
+    if keys.dtype == pl.String and (numbers := keys.cast(pl.Int32, strict=False)).count() == keys.count():
+        return numbers
     numbers = keys.cast(pl.Int64, strict=False)
     if numbers.null_count() > keys.null_count() or (keys.dtype.is_float() and (numbers != keys).any()):
         keys = as_text(keys).str.strip_chars().str.strip_suffix(".0")

@@ -3,20 +3,22 @@
 Polars reads what is regular. The rest goes through the csv module, which reads it or names the faulty line.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
 from prehospital.notices import notify
-from prehospital.readers.regularity import Regular, survey
-from prehospital.readers.rows import BOM, Header, repeats, take_rows
-from prehospital.readers.text import Text
+from prehospital.outputs.csv import AS_TYPED, harmless_rows
+from prehospital.readers.delimited.regularity import Regular, survey
+from prehospital.readers.delimited.rows import BOM, Header, repeats, take_rows
+from prehospital.readers.delimited.text import Text
 from prehospital.readers.threads import ahead
 
 Types = Mapping[str, pl.DataType]
-_BATCH_BYTES = 1 << 24
+_BATCH_BYTES = 1 << 23
 
 
 @dataclass
@@ -27,13 +29,31 @@ class _Stretch:
     pieces: list[bytes] = field(default_factory=list)
     surveys: list[Regular] = field(default_factory=list)
 
+    @cached_property
+    def data(self) -> bytes:
+        return b"".join(self.pieces)
 
-def parse(text: Text, header: Header, kept: Types) -> Iterator[pl.DataFrame]:
-    """No batch is empty. Columns have the `kept` types as far as their cells allow."""
+
+def parse(text: Text, header: Header, kept: Types, enough: Types | None = None) -> Iterator[pl.DataFrame]:
+    """No batch is empty. Columns have the `kept` types as far as their cells allow.
+
+    A batch after the first may have just `enough` columns, beside its rows `AS_TYPED`.
+    """
+    later = None
     for stretch, following in ahead(_stretches(text, header, kept)):
-        for frame in (*_read_stretch(stretch, header, kept), *following):
+        typed = _read_as_typed(stretch, header, later) if later else None
+        for frame in (*(_read_stretch(stretch, header, kept) if typed is None else [typed]), *following):
             if frame.height:
+                later = enough
                 yield frame
+
+
+def cells_of(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """Every column of a batch, even if it has its rows `AS_TYPED`."""
+    if AS_TYPED not in batch:
+        return batch
+    text = "\n".join(["", *batch[AS_TYPED], ""]).encode()
+    return _empty_to_null(pl.read_csv(text, has_header=False, skip_lines=1, schema=dict.fromkeys(names, pl.String)))
 
 
 def _stretches(text: Text, header: Header, kept: Types) -> Iterator[tuple[_Stretch, list[pl.DataFrame]]]:
@@ -48,6 +68,15 @@ def _stretches(text: Text, header: Header, kept: Types) -> Iterator[tuple[_Stret
         yield stretch, [_read_carefully(text, header, kept)] if size < _BATCH_BYTES and text.front() else []
 
 
+def _read_as_typed(stretch: _Stretch, header: Header, enough: Types) -> pl.DataFrame | None:
+    """None unless each line is one patient, and can be written out again as it is."""
+    if not stretch.pieces or any(found.line_breaks for found in stretch.surveys):
+        return None
+    rows = harmless_rows(stretch.data)
+    frame = None if rows is None else _read_quickly(stretch, header, enough)
+    return frame.with_columns(rows) if frame is not None and rows is not None and len(rows) == frame.height else None
+
+
 def _read_stretch(stretch: _Stretch, header: Header, kept: Types) -> Iterator[pl.DataFrame]:
     if stretch.pieces and (frame := _read_quickly(stretch, header, kept)) is not None:
         yield frame
@@ -59,7 +88,7 @@ def _read_stretch(stretch: _Stretch, header: Header, kept: Types) -> Iterator[pl
 
 def _read_quickly(stretch: _Stretch, header: Header, kept: Types) -> pl.DataFrame | None:
     """The rows as Polars reads them, or None unless they are certainly right."""
-    if (frame := _parse(b"".join(stretch.pieces), header, kept)) is None:
+    if (frame := _parse(stretch.data, header, kept)) is None:
         return None
     frame = _empty_to_null(frame) if any(found.empty_cells for found in stretch.surveys) else frame
     named = frame[next((i for i in kept if header.names[int(i)].strip()), next(iter(kept)))]

@@ -2,28 +2,33 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.notices import holding, notify
-from prehospital.readers.dialect import take_header
+from prehospital.readers.delimited.dialect import take_header
+from prehospital.readers.delimited.parsing import Types, cells_of, parse
+from prehospital.readers.delimited.rows import Header
+from prehospital.readers.delimited.text import Text
 from prehospital.readers.encoding import utf8_pieces
 from prehospital.readers.files import File
-from prehospital.readers.parsing import Types, parse
-from prehospital.readers.rows import Header
-from prehospital.readers.text import Text
 
 Keep = Callable[[str], pl.DataType | None]
 """For a header, the type that its cells are likely to have, or None to skip the column."""
+Enough = Callable[[Sequence[str]], Sequence[str]]
+"""Of a file's headers, those that are likely to be looked at."""
 _Again = Callable[[Types], Iterator[pl.DataFrame]]
 
 
-def read_delimited(file: File, encoding: str | None = None, keep: Keep | None = None) -> Iterator[pl.DataFrame]:
+def read_delimited(
+    file: File, encoding: str | None = None, keep: Keep | None = None, enough: Enough | None = None
+) -> Iterator[pl.DataFrame]:
     """Read a comma, semicolon, tab or pipe separated file. Every column is text; an empty cell is null.
 
-    With `keep`, a batch's columns have its types if every cell allows, which is faster.
+    With `keep`, a batch's columns have its types if every cell allows, which is faster. With `enough`, a later batch of
+    plain CSV may have only those columns, beside its rows `AS_TYPED`, which is faster to read and to write again.
     """
 
     def again(columns: Types) -> Iterator[pl.DataFrame]:
@@ -35,12 +40,14 @@ def read_delimited(file: File, encoding: str | None = None, keep: Keep | None = 
     types = {str(i): keep(name) if keep else pl.String() for i, name in enumerate(header.names)}
     kept = {position: dtype for position, dtype in types.items() if dtype} or {"0": pl.String()}
     names = _names(header, kept, again)
-    batches = parse(text, header, {position: kept[position] for position in names})
+    is_plain = header.separator == "," and len(names) == len(header.names)
+    wanted = enough(header.names) if enough and is_plain else ()
+    batches = parse(text, header, {p: kept[p] for p in names}, {p: kept[p] for p in names if names[p] in wanted})
     last = next(batches, pl.DataFrame(schema=dict.fromkeys(names, pl.String)))
     for batch in batches:
         yield _named(last, names)
         last = batch
-    yield _named(last.head(-1) if _ends_with_totals(file, last, again) else last, names)
+    yield _named(last.head(-1) if _ends_with_totals(file, cells_of(last.tail(1), list(names)), again) else last, names)
 
 
 def _names(header: Header, kept: Types, again: _Again) -> dict[str, str]:
@@ -62,13 +69,13 @@ def _names(header: Header, kept: Types, again: _Again) -> dict[str, str]:
 
 def _named(batch: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
     batch = batch.clone()
-    batch.columns = list(names.values())
+    batch.columns = [names.get(position, position) for position in batch.columns]
     return batch
 
 
 def _ends_with_totals(file: File, last: pl.DataFrame, again: _Again) -> bool:
     """A spreadsheet's last row of sums is not a patient."""
-    words = " ".join(cell for row in last.tail(1).cast(pl.String).rows() for cell in row if cell)
+    words = " ".join(cell for row in last.cast(pl.String).rows() for cell in row if cell)
     if not re.fullmatch(r"\s*(grand )?(totals?|sum):? [\d\s.,%-]+", words, re.IGNORECASE):
         return False
     number = pl.all().cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
@@ -77,7 +84,7 @@ def _ends_with_totals(file: File, last: pl.DataFrame, again: _Again) -> bool:
         sums, counts = zip(
             *((batch.select(number.sum()), batch.select(number.count())) for batch in batches), strict=True
         )
-    columns = zip(last.tail(1).select(number).row(0), pl.concat(sums), pl.concat(counts), strict=True)
+    columns = zip(last.select(number).row(0), pl.concat(sums), pl.concat(counts), strict=True)
     if not any(total and n.sum() > 2 and math.isclose(whole.sum(), 2 * total) for total, whole, n in columns):
         return False
     notify(f"{file}: skipped the last row, which holds totals: {words[:80]!r}.")

@@ -7,9 +7,9 @@ from itertools import islice
 from prehospital.errors import InputError
 from prehospital.notices import notify
 from prehospital.readers import limits
-from prehospital.readers.header import find_header
-from prehospital.readers.rows import Header, is_blank, split_rows
-from prehospital.readers.text import Text
+from prehospital.readers.delimited.header import find_header
+from prehospital.readers.delimited.rows import Header, is_blank, split_rows
+from prehospital.readers.delimited.text import Text
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200

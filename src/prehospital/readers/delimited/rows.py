@@ -9,8 +9,8 @@ from itertools import islice
 import polars as pl
 
 from prehospital.notices import notify
+from prehospital.readers.delimited.text import Text
 from prehospital.readers.files import File
-from prehospital.readers.text import Text
 
 BOM = "\ufeff"
 
