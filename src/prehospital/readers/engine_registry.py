@@ -85,7 +85,7 @@ class EngineRegistry(Registry):
         counts = self._reconciled_counts[name] if reconciled else self._counts[self._key(variable)]
         if not (reconciled or counts["usable"]):
             raise UnusableColumn(self._engine.verdict(self._engine.typed(variable), fatal=True).reason)
-        header, faults = self._header(variable), [counts[fault.name] for fault in _FAULTS]
+        header, faults = self.header_of(variable), [counts[fault.name] for fault in _FAULTS]
         self.reports[name] = ColumnReport(name, header, counts["known"] - counts["restored"], *faults)
         for fault, count in zip(_FAULTS, faults, strict=True):
             if count:
@@ -120,7 +120,14 @@ class EngineRegistry(Registry):
         return checked(self._engine.rows, [self._engine.typed(variable) for variable in variables])
 
     def _key(self, variable: Variable) -> Hashable:
-        return variable.name, self._header(variable), variable.kind, variable.levels, variable.minimum, variable.maximum
+        return (
+            variable.name,
+            self.header_of(variable),
+            variable.kind,
+            variable.levels,
+            variable.minimum,
+            variable.maximum,
+        )
 
 
 def _counters(name: str, frame: LazyFrame) -> dict[str, nw.Expr]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
-from functools import lru_cache
 from typing import cast
 
 import narwhals as nw
@@ -13,43 +12,38 @@ from prehospital.errors import InputError, suggest
 from prehospital.notices import notify
 from prehospital.readers.cells import Cells, in_row_units, read_cells
 from prehospital.readers.census import WHOLE, Census
+from prehospital.readers.directory import Directory
 from prehospital.readers.faults import ColumnReport, Judge, UnusableColumn, find_faults
 from prehospital.readers.inference import infer_variable
 from prehospital.readers.layouts import KEY
-from prehospital.readers.mapping import fitting_headers, unit_headers
+from prehospital.readers.mapping import unit_headers
 from prehospital.readers.settings import Reading
 from prehospital.readers.sources import Data, Origin, Source
 from prehospital.readers.sql import is_compared_with_text, named_columns, run_sql
 from prehospital.variables import VARIABLES, Variable, gcs
 from prehospital.variables.checks import check_ranges, fault_column, reconcile_gcs
 
-_fitting = lru_cache(maxsize=256)(fitting_headers)
 _FAULTS_IN_AN_EXPORT = 10  # its layout says what a column holds, so a few records' mistakes cast no doubt on that
 
 
-class Registry:
+class Registry(Directory):
     def __init__(self, data: Data | Source, reading: Reading | None = None, census: Census = WHOLE) -> None:
         self.reading = reading = reading or Reading()
         self.source = source = data if isinstance(data, Source) else Origin(data, reading).whole()
         self._census = census
-        self.name, self.table, self.layout = source.name, source.table, source.layout
+        self.table, self.layout = source.table, source.layout
+        headers = source.narrowed.headers if source.narrowed else source.table.columns
+        super().__init__(source.name, headers, reading.columns, decoded=bool(source.layout))
         self.paths = [file.path for file in source.files if file.piped is None]
         """The files on disk that were read."""
         self.reports: dict[str, ColumnReport] = {}
         self._computed: dict[str, pl.Series] = {}
         self._read: dict[tuple[object, ...], pl.DataFrame] = {}
         self._said: set[str] = set()
-        self._mapped = {name: header and self.find(header) for name, header in reading.columns.items()}
-        decoded = [name for name in VARIABLES if self.layout and name in self.table]
-        self._mapped = {name: name for name in decoded} | self._mapped
         for name, sql in reading.computed.items():
             self._computed[name] = self.evaluate(sql, defining=name).alias(name)
+            self.define(name)
             self._read.clear()
-
-    @property
-    def headers(self) -> list[str]:
-        typed = self.source.narrowed.headers if self.source.narrowed else self.table.columns
-        return list(dict.fromkeys([*typed, *self._computed]))
 
     def in_full(self) -> pl.DataFrame:
         """The table with every column, of which `table` may have held only some."""
@@ -59,37 +53,6 @@ class Registry:
 
     def sha256(self) -> str:
         return self.source.sha256()
-
-    def find(self, header: str) -> str:
-        """The column that a user means by this header."""
-        alike = [found for found in self.headers if found.strip().casefold() == header.strip().casefold()]
-        if header not in self.headers and len(alike) != 1:
-            raise InputError(f"{self.name} has no column '{header}'. {suggest(header, self.headers)}")
-        return header if header in self.headers else alike[0]
-
-    def choose(self, name: str, header: str) -> None:
-        """Read `name` from this column and no other, or, given no header, not at all."""
-        self._mapped[name] = header
-
-    def candidates(self, variable: Variable) -> list[str]:
-        """The headers that could hold this variable."""
-        if variable.name in self._computed:
-            return [variable.name]
-        if variable.name in self._mapped:
-            return list(filter(None, [self._mapped[variable.name]]))
-        if variable.name not in VARIABLES:
-            exact = [header for header in (*variable.headers, variable.name) if header in self.headers]
-            return exact[:1] or fitting_headers(variable, self.headers)
-        return [header for header in _fitting(variable, tuple(self.headers)) if header not in self._mapped.values()]
-
-    def has(self, variable: Variable) -> bool:
-        """Whether there is a column for this variable, or for one that says something of it."""
-        return any(self.candidates(VARIABLES.get(name, variable)) for name in gcs.sources(variable.name))
-
-    def has_in_full(self, variable: Variable) -> bool:
-        """Whether there is a column for this variable, or for all that it follows from."""
-        parts = gcs.FOLLOWS_FROM.get(variable.name, (variable.name,))
-        return bool(self.candidates(variable)) or all(self.candidates(VARIABLES.get(p, variable)) for p in parts)
 
     def variable(self, name: str) -> Variable:
         """The variable that a user means by a vocabulary name or by a header."""
@@ -202,17 +165,8 @@ class Registry:
             return self._computed[header]
         return (self.table if header in self.table else self.in_full()).get_column(header)
 
-    def _header(self, variable: Variable) -> str:
-        header, *others = self.candidates(variable)
-        if others:
-            raise InputError(
-                f"{self.name}: both '{header}' and '{others[0]}' could be {variable.name}."
-                f" Choose with --column {variable.name}=HEADER."
-            )
-        return header
-
     def _cells(self, variable: Variable) -> Cells:
-        header = self._header(variable)
+        header = self.header_of(variable)
         if header in self._computed:
             return read_cells(self._column(header), variable, Reading(date_order=self.reading.date_order))
         unit_columns = unit_headers(variable, header, self.headers)[:1]
@@ -224,7 +178,7 @@ class Registry:
         return cells
 
     def _values(self, variable: Variable) -> pl.DataFrame:
-        header = self._header(variable)
+        header = self.header_of(variable)
         key = (variable.name, header, variable.kind, variable.levels, variable.minimum, variable.maximum)
         if key not in self._read:
             cells = self._cells(variable)
@@ -244,7 +198,7 @@ class Registry:
         return self._read[key]
 
     def _judged(self, frame: pl.DataFrame, variable: Variable, key: Hashable) -> pl.DataFrame:
-        typed, tolerated = self._column(self._header(variable)), _FAULTS_IN_AN_EXPORT if self.layout else 0
+        typed, tolerated = self._column(self.header_of(variable)), _FAULTS_IN_AN_EXPORT if self.layout else 0
         judge, found = Judge(variable, typed.name, self.name, tolerated), find_faults(frame, variable.name, typed)
         self._census.decide(key, found, judge.require_usable, None)
         self.reports[variable.name] = judge.report(found)
