@@ -5,6 +5,7 @@ const ROWS_AT_ONCE = 15;
 const board = { model: MODELS.get(store.get("board-model")) ?? DATA.models[0], rows: new Map() };
 
 const categoryText = (category) => (category ? capitalised(category) : "No category");
+const categoryCounts = (states) => [...CATEGORIES.keys(), null].map((category) => [category, states.filter((state) => state.category === category).length]);
 const categoryBadge = (category, count = "") => element(`span.badge.${category ?? "none"}`, count, categoryText(category));
 const redText = (state) => (state.red.length ? `▲ ${state.red.join(" · ")}` : state.unchecked ? `? ${counted(state.unchecked, "red vital sign")} unchecked` : "No red vital sign met");
 const warningsOf = (state) =>
@@ -47,7 +48,7 @@ function modelCaution(model) {
 
 function drawCounts(states) {
   const count = (test) => String(states.filter(test).length);
-  const badges = [...CATEGORIES.keys(), null].map((category) => categoryBadge(category, element("b", count((state) => state.category === category))));
+  const badges = categoryCounts(states).map(([category, number]) => categoryBadge(category, element("b", String(number))));
   const groups = board.model.groupNames.map((name) => `${count((state) => state.result.group === name)} ${name}`);
   fill(byId("counts"), badges);
   fill(byId("group-counts"),

@@ -50,11 +50,3 @@ function categoryButtons(chosen, choose) {
     return element(`button.category.${category}`, attributes, capitalised(category), element("small", colour));
   });
 }
-
-function show(view) {
-  document.body.dataset.view = view;
-  for (const name of ["score", "board"]) byId(`to-${name}`).setAttribute("aria-current", name === view);
-  if (view === "board") drawBoard();
-  history.replaceState({ view }, "");
-  scrollTo(0, 0);
-}

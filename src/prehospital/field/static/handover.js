@@ -66,7 +66,7 @@ function drawHandover() {
     valuesText(state.shown.values),
     CALENDAR.format(state.seen),
   ];
-  const counts = [...CATEGORIES.keys(), null].map((category) => `${categoryText(category)} ${states.filter((state) => state.category === category).length}`);
+  const counts = categoryCounts(states).map(([category, number]) => `${categoryText(category)} ${number}`);
   fill(
     byId("handover"),
     element("h2", `Handover: ${counted(states.length, "casualty", "casualties")}, ${CALENDAR.format(Date.now())}`),

@@ -1,4 +1,4 @@
-// Starting the page, and keeping it in step with other tabs.
+// Starting the page, switching its views, and keeping it in step with other tabs.
 
 function startTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
@@ -10,6 +10,14 @@ function startTheme() {
   byId("theme").onclick = () => (store.put(["dark", !isDark()]), apply());
   system.onchange = apply;
   apply();
+}
+
+function show(view) {
+  document.body.dataset.view = view;
+  for (const name of ["score", "board"]) byId(`to-${name}`).setAttribute("aria-current", name === view);
+  if (view === "board") drawBoard();
+  history.replaceState({ view }, "");
+  scrollTo(0, 0);
 }
 
 function drawAlarm() {
@@ -60,5 +68,5 @@ incident.load();
 followOtherTabs();
 installIfHosted();
 for (const view of ["score", "board"]) byId(`to-${view}`).onclick = () => show(view);
-addEventListener("beforeunload", (event) => [...store.unsaved.keys()].some((key) => key.startsWith("event.")) && event.preventDefault());
+addEventListener("beforeunload", (event) => unsavedEventKeys().length && event.preventDefault());
 show(history.state?.view ?? "score");

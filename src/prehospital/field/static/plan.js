@@ -152,11 +152,6 @@ function makeItem(variable, band, low, high) {
 
 const widen = (a, b) => makeItem(a.variable, a.band === b.band ? a.band : null, Math.min(a.min, b.min), Math.max(a.max, b.max));
 
-function asTyped(value) {
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  return typeof value === "number" ? String(Number(value.toPrecision(12))) : value;
-}
-
 /** The input that leaves the narrowest range, on average. */
 function mostNarrowing(model, patient, broken) {
   const wanted = broken.filter((rule) => rule.withholds === "value").map((rule) => rule.name);

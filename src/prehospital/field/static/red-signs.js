@@ -42,5 +42,3 @@ function readings(variable, value) {
   const step = isPrintedWhole(variable, value) ? 1 : MOMENT;
   return [value.from ?? variable.minimum, value.below === undefined ? variable.maximum : value.below - step];
 }
-
-const isPrintedWhole = (variable, band) => variable.counted && Object.values(band).every(Number.isInteger);

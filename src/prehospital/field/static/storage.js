@@ -38,9 +38,12 @@ const store = {
         this.unsaved.set(key, value);
       }
     }
-    this.onHealth(this.unsaved.size === 0);
+    this.onHealth();
   },
 };
+
+const eventKey = (event) => `event.${event.id}`;
+const unsavedEventKeys = () => [...store.unsaved.keys()].filter((key) => key.startsWith("event."));
 
 const incident = {
   events: new Map(),
@@ -51,19 +54,19 @@ const incident = {
 
   /** Catches up with storage, which another tab may have changed. */
   load() {
-    const keys = new Set([...store.keys("event."), ...[...store.unsaved.keys()].filter((key) => key.startsWith("event."))]);
+    const keys = new Set([...store.keys("event."), ...unsavedEventKeys()]);
     const found = [...keys].map((key) => this.events.get(key) ?? store.get(key));
-    this.events = new Map(found.filter(isEvent).map((event) => [`event.${event.id}`, event]));
+    this.events = new Map(found.filter(isEvent).map((event) => [eventKey(event), event]));
     this.unreadable = keys.size - this.events.size;
     this.changed();
   },
 
   unknownAmong(events) {
-    return events.filter((event) => !this.events.has(`event.${event.id}`));
+    return events.filter((event) => !this.events.has(eventKey(event)));
   },
 
   merge(events) {
-    const pairs = this.unknownAmong(events).map((event) => [`event.${event.id}`, event]);
+    const pairs = this.unknownAmong(events).map((event) => [eventKey(event), event]);
     pairs.forEach(([key, event]) => this.events.set(key, event));
     store.putAll(pairs);
     navigator.storage?.persist?.();

@@ -8,6 +8,7 @@ const variableOf = (model, name) => model.own.find((own) => own.name === name) ?
 const isBand = (value) => typeof value === "object" && value !== null;
 const spanOf = (band) => [band.from ?? -Infinity, band.below ?? Infinity];
 const isSame = (a, b) => (isBand(a) && isBand(b) ? a.from === b.from && a.below === b.below : a === b);
+const isPrintedWhole = (variable, band) => variable.counted && Object.values(band).every(Number.isInteger);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const clip = (number, low, high) => Math.min(Math.max(number, low), high);
 

@@ -11,6 +11,11 @@ const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one 
 const shortLabel = (name) => SHORT_LABELS.get(name) ?? EVERY_VARIABLE.get(name)?.label ?? name;
 const timeText = (at) => (Math.abs(Date.now() - at) < 720 * MINUTE ? CLOCK : CALENDAR).format(at);
 
+function asTyped(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return typeof value === "number" ? String(Number(value.toPrecision(12))) : value;
+}
+
 function valueText(variable, value) {
   if (typeof value === "string") return Object.hasOwn(ABBREVIATIONS, value) ? ABBREVIATIONS[value] : value.replaceAll("_", " ");
   if (!isBand(value)) return asTyped(value);
