@@ -45,6 +45,14 @@ def test_a_useless_model_is_not_praised(rivals):
     assert validate(table, "died", rivals).answer[0].startswith("No model did clearly better than chance")
 
 
+@pytest.mark.parametrize("ages_at_death", [(30, 89), (70,), (30,)])
+def test_one_or_two_events_show_a_model_to_be_neither_better_nor_worse_than_chance(rivals, ages_at_death):
+    table = pl.select(age=pl.int_range(20, 90)).with_columns(died=pl.col("age").is_in(ages_at_death))
+    result = validate(table, "died", rivals[0])
+    assert result.answer[0].startswith("No model did clearly better than chance")
+    assert "backwards" not in " ".join(result.cautions)
+
+
 @pytest.mark.parametrize(("events", "warned"), [(99, True), (100, False), (1901, True)])
 def test_under_100_events_is_said(registry, events, warned):
     cautions = validate(registry.with_columns(died=events > ROW), "died", "gap").cautions

@@ -80,3 +80,19 @@ def test_what_the_file_cannot_support_is_listed_when_it_is_skipped(study, regist
     result = study(settings, registry.drop("date"))
     assert result.tables["discrimination"]["model"].to_list() == ["gap"]
     assert all(words in " ".join(result.cautions) for words in ("triss (the file has no iss)", "at random"))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('extends = ["capso"]', "can extend only a built-in study"),
+        ('extends = "capso"\nderive = [{ method = "gam" }, { method = "autoscore" }]', "card"),
+        ('extends = "capso"\nderive = [{ name = "joint", max_rows = 8 }, { name = "joint", max_rows = 9 }]', "joint"),
+    ],
+)
+def test_an_extension_with_two_derivations_of_one_name_or_no_single_base_is_refused(
+    tmp_path, registry, text, complaint
+):
+    (file := tmp_path / "study.toml").write_text(text)
+    with pytest.raises(InputError, match=complaint):
+        run_study(file, registry)

@@ -1,1 +1,1 @@
-"""Who is studied: exclusions, splits and simulated cohorts."""
+"""Who is studied: exclusions, splits, imputation and simulated cohorts."""

@@ -102,7 +102,7 @@ class Chain:
 
     def _fill(self, rows: Floats, classes: Integers, keys: np.ndarray) -> Floats:
         filled, features, blank = rows.copy(), self._features(rows), self._blanks(rows)
-        changing = [rows & block.predicts for rows, block in zip(blank, self.blocks, strict=True)]
+        changing = [own & block.predicts for own, block in zip(blank, self.blocks, strict=True)]
         again = np.sum(changing, axis=0) > changing  # only a blank that is filled from another needs more turns
         for turn in range(self.rounds):
             for (at, label), equation in self._equations.items():

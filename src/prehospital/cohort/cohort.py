@@ -125,6 +125,12 @@ class Cohort:
     def totals(self, model: Model) -> Floats:
         return self.results(model, ["total"])["total"].to_numpy()
 
+    def risks(self, model: Model) -> Floats:
+        return self.results(model, ["risk"])["risk"].to_numpy()
+
+    def by_total(self, model: Model) -> Tally:
+        return self.tally(self.totals(model))
+
     def draw(self, number: int) -> "Cohort":
         each = len(self) // self.draws
         rows = slice(number * each, (number + 1) * each)
@@ -147,6 +153,10 @@ class Cohort:
     def numbers(self, name: str) -> Floats:
         """A variable as floats: a level is its position among the choices, and missing is NaN."""
         return self.patients[name].to_physical().cast(pl.Float64).to_numpy()
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """The `numbers` of these variables, a column for each."""
+        return np.array([self.numbers(name) for name in names]).reshape(len(names), len(self)).T
 
 
 def rows_by(labels: pl.Series) -> Iterator[tuple[str | None, Integers]]:

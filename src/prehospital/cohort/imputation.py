@@ -69,6 +69,13 @@ class Filled:
         event = np.tile(self.recorded.event, len(self.draws))
         return replace(self.recorded, patients=patients, event=event, draws=len(self.draws))
 
+    def with_event(self) -> "Filled":
+        """Those of the patients who have the event."""
+        event = self.recorded.event
+        kept = event[self.rows]
+        rows = np.searchsorted(np.flatnonzero(event), self.rows[kept])
+        return Filled(self.recorded.take(event), rows, [draw.filter(kept) for draw in self.draws])
+
 
 class Imputer:
     """Fills `names` from one another. Those in `not_from` are filled, but nothing is filled from them."""
@@ -91,7 +98,7 @@ class Imputer:
         for _ in range(draws if len(rows) else 0):
             members = (np.flatnonzero(classes == label) for label in np.unique(classes))
             sample = np.concatenate([random.choice(m, min(len(m), MOST_PER_CLASS), replace=draws > 1) for m in members])
-            chain = Chain(self._matrix(cohort.take(sample)), classes[sample], self.blocks, self.rounds, random)
+            chain = Chain(cohort.take(sample).matrix(self.names), classes[sample], self.blocks, self.rounds, random)
             keys = random.integers(2**63, size=len(rows), dtype=np.uint64)
             completions.append(chain.fill(matrix, classes[rows], keys))
         return self._filled(cohort, rows, completions)
@@ -99,7 +106,7 @@ class Imputer:
     def learn(self, completed: Cohort) -> Chain:
         """Equations with no outcome in them, for patients yet to come."""
         random = np.random.default_rng(self.seed)
-        sample = self._matrix(completed.take(random.permutation(len(completed))[: 2 * MOST_PER_CLASS]))
+        sample = completed.take(random.permutation(len(completed))[: 2 * MOST_PER_CLASS]).matrix(self.names)
         return Chain(sample, np.zeros(len(sample), dtype=np.int64), self.blocks, self.rounds, random)
 
     def as_in_use(self, cohort: Cohort, chain: Chain) -> Filled:
@@ -109,13 +116,10 @@ class Imputer:
         keys, alike = row_keys(predictors, self.seed), np.zeros(len(rows), dtype=np.int64)
         return self._filled(cohort, rows, (chain.fill(matrix, alike, keys + np.uint64(n)) for n in range(DRAWS)))
 
-    def _matrix(self, cohort: Cohort) -> Floats:
-        return np.array([cohort.numbers(name) for name in self.names]).reshape(-1, len(cohort)).T
-
     def _incomplete(self, cohort: Cohort) -> tuple[Integers, Floats]:
         blank = cohort.patients.with_columns(pl.any_horizontal(False, pl.col(self.names).is_null()).alias(":blank"))
         rows = np.flatnonzero(blank[":blank"].to_numpy())
-        return rows, self._matrix(cohort.take(rows)) if len(rows) else np.empty((0, len(self.names)))
+        return rows, cohort.take(rows).matrix(self.names)
 
     def _filled(self, cohort: Cohort, rows: Integers, completions: Iterable[Floats]) -> Filled:
         recorded = cohort.patients[rows]

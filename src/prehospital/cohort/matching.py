@@ -25,9 +25,9 @@ class Donors:
         _, starts, sizes = np.unique(predicted[order], return_index=True, return_counts=True)
         return cls(predicted[order], values[order], starts.repeat(sizes), sizes.repeat(sizes))
 
-    def agreeing_with(self, record: Floats, having: int | None = None) -> "Donors":
+    def agreeing_with(self, record: Floats, having: int) -> "Donors":
         """Those who have the same values wherever `record` has one, and any value in the column `having`."""
-        agree = np.ones(len(self.values), dtype=bool) if having is None else ~np.isnan(self.values[:, having])
+        agree = ~np.isnan(self.values[:, having])
         for column in np.flatnonzero(~np.isnan(record)):
             agree &= self.values[:, column] == record[column]
         return Donors.sorted(self.predicted[agree], self.values[agree])

@@ -9,6 +9,7 @@ from pydantic import Field
 from prehospital.cohort.cohort import Cohort, rows_by
 from prehospital.cohort.exclusions import Flow
 from prehospital.cohort.settings import Settings
+from prehospital.stats.arrays import Integers
 
 COMMUNITY = ":community"
 POOLED = "small sites, pooled"
@@ -61,3 +62,9 @@ def by_community(cohort: Cohort) -> Iterator[tuple[str, Cohort]]:
         for name, rows in rows_by(cohort.patients[COMMUNITY]):
             if name is not None:
                 yield name, cohort.take_patients(rows)
+
+
+def site_numbers(cohort: Cohort) -> Integers:
+    """Each patient's site as a number from 1, in order of name. 0 is an unknown site."""
+    names = cohort.patients["site"].unique().drop_nulls().sort()
+    return (cohort.patients["site"].cast(pl.Enum(names)).to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()

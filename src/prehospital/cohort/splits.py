@@ -9,7 +9,9 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.sampling import shuffled_within
 from prehospital.cohort.settings import Settings
+from prehospital.cohort.sites import site_numbers
 from prehospital.errors import InputError, suggest
 from prehospital.stats.arrays import Integers, Mask
 
@@ -69,18 +71,10 @@ def require_both_sets(sizes: Mapping[str, int], method: str, patients: int) -> N
             raise InputError(f"The {method} split of {patients:,} patients leaves none to {name} on.")
 
 
-def site_numbers(cohort: Cohort) -> Integers:
-    """Each patient's site as a number from 1, in order of name. 0 is an unknown site."""
-    names = cohort.patients["site"].unique().drop_nulls().sort()
-    return (cohort.patients["site"].cast(pl.Enum(names)).to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()
-
-
 def _draw(strata: Integers, share: float, random: np.random.Generator) -> Mask:
     """The same share of each stratum. Rounding is carried from one to the next, so small ones count too."""
-    shuffled = random.permutation(len(strata))
-    order = shuffled[np.argsort(strata[shuffled].astype(np.min_scalar_type(strata.max(initial=0))), kind="stable")]
     drawn = np.empty(len(strata), dtype=bool)
-    drawn[order] = np.diff(np.floor(np.arange(len(strata) + 1) * share + 0.5)) > 0
+    drawn[shuffled_within(strata, random)] = np.diff(np.floor(np.arange(len(strata) + 1) * share + 0.5)) > 0
     return drawn
 
 

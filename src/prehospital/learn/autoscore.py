@@ -9,13 +9,16 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from prehospital.cohort.sampling import seeded_sample
 from prehospital.learn.band_fit import BandFit, pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
-from prehospital.learn.candidates import distinct_predictors, seeded_sample, without_overlaps
-from prehospital.learn.cards import CardSettings, card_model, coefficient_table, first_bandings, hundred_points
+from prehospital.learn.candidates import distinct_predictors, without_overlaps
+from prehospital.learn.cards import card_model, coefficient_table, first_bandings, hundred_points
 from prehospital.learn.communities import community_cards, community_tables, leave_one_out, weighted_points
 from prehospital.learn.learned import Learned, Material, require_events
 from prehospital.learn.ranking import ROWS_PER_TREE, parsimony, rank_by_forest
+from prehospital.learn.rounding import significant
+from prehospital.learn.settings import CardSettings
 from prehospital.learn.tidying import fit_within
 from prehospital.learn.uncategorised import learn_uncategorised
 from prehospital.stats.arrays import Floats
@@ -110,9 +113,9 @@ def cut_at_quantiles(variable: Variable, numbers: Floats) -> Banding:
     if len(distinct) <= len(QUANTILES) + 1:
         return by_cuts(variable, distinct.tolist(), numbers)
     quantiles = np.quantile(known, QUANTILES)
-    cuts = [float(f"{quantile:.3g}") for quantile in quantiles]
+    cuts = [significant(quantile, 3) for quantile in quantiles]
     if len(set(cuts)) < len(set(quantiles)):  # three digits cannot tell years or pH values apart
-        cuts = [float(f"{quantile:.6g}") for quantile in quantiles]
+        cuts = [significant(quantile, 6) for quantile in quantiles]
     # Where many share the lowest value, its quantile would leave nobody below the cut.
     cuts = [distinct[1] if cut <= distinct[0] else cut for cut in cuts]
     return by_cuts(variable, np.ceil(cuts).tolist() if np.all(distinct % 1 == 0) else cuts, numbers)

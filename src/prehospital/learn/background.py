@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from prehospital.learn.learned import CannotLearn
+from prehospital.learn.rounding import significant
 from prehospital.models.network import Array, Encoder
 from prehospital.models.network_format import FEWEST_IN_CENTROID, Centroid
 from prehospital.variables import Variable
@@ -39,4 +40,4 @@ def centroids(encoder: Encoder, numbers: Array, random: np.random.Generator) -> 
 def _typical(variable: Variable, numbers: Array) -> float | str:
     if variable.kind != "number":
         return variable.choices[np.bincount(numbers.astype(np.intp)).argmax()]
-    return float(round(numbers.mean()) if np.all(numbers % 1 == 0) else f"{numbers.mean():.4g}")
+    return float(round(numbers.mean())) if np.all(numbers % 1 == 0) else significant(numbers.mean(), 4)

@@ -35,6 +35,14 @@ class Cells:
         counts = (np.concatenate([getattr(part, name) for part in parts]) for name in ("events", "sizes"))
         return cls(parts[0].bandings, bands, *(np.bincount(cell.ravel(), weights).astype(float) for weights in counts))
 
+    @property
+    def n(self) -> int:
+        return round(float(self.sizes.sum()))
+
+    @property
+    def n_events(self) -> int:
+        return round(float(self.events.sum()))
+
     def tally(self, points: Sequence[Floats]) -> Tally:
         """The patients by their total of `points`."""
         totals = np.sum([by_band[bands] for by_band, bands in zip(points, self.bands.T, strict=True)], axis=0)
@@ -135,7 +143,8 @@ def pool_over_draws(fit: BandFit, training: Cohort) -> BandFit:
     if training.draws == 1:
         return fit
     draws = (count_cells(fit.cells.bandings, training.draw(number)) for number in range(training.draws))
-    fits = [fit_bands(cells, _largest_bands(fit.cells)) for cells in draws]
+    references = _largest_bands(fit.cells)
+    fits = [fit_bands(cells, references) for cells in draws]
     coefficients = np.array([one.coefficients for one in fits])
     within, between = np.mean([one.covariance for one in fits], axis=0), np.cov(coefficients.T)
     return replace(

@@ -76,6 +76,9 @@ class Banding:
         pairs = combinations(range(self.size), 2)
         return [(a, b) for a, b in pairs if self.groups or b == a + 1 or b == self.measured]
 
+    def merges_of(self, band: int) -> list[tuple[int, int]]:
+        return [pair for pair in self.mergeable() if band in pair]
+
     def merged(self, first: int, second: int) -> "Banding":
         first, second = sorted((first, second))
         missing = self.not_measured

@@ -35,27 +35,13 @@ def without_overlaps(names: Sequence[str]) -> list[str]:
     """Without any variable that holds, or is held in, an earlier one, as the GCS holds its parts."""
     kept: list[str] = []
     for name in names:
-        kept += [name] * set(overlapping(name)).isdisjoint(kept)
+        if set(overlapping(name)).isdisjoint(kept):
+            kept.append(name)
     return kept
 
 
 def overlapping(name: str) -> tuple[str, ...]:
     return tuple(other for pair in _OVERLAPS if name in pair for other in pair - {name})
-
-
-def seeded_sample(cohort: Cohort, most: int, seed: int) -> Cohort:
-    if len(cohort) <= most:
-        return cohort
-    return cohort.take(np.sort(np.random.default_rng(seed).choice(len(cohort), most, replace=False)))
-
-
-def sample_by_outcome(cohort: Cohort, most_rare: int, most_common: int, seed: int) -> Cohort:
-    """Most of what can be learned lies in the rarer outcome, and such a sample changes only a model's intercept."""
-    random, rarer, parts = np.random.default_rng(seed), 2 * cohort.events <= cohort.size, []
-    for outcome, most in ((rarer, most_rare), (not rarer, most_common)):
-        rows = np.flatnonzero(cohort.event == outcome)
-        parts.append(rows if len(rows) <= most else random.choice(rows, most, replace=False))
-    return cohort.take(np.sort(np.concatenate(parts)))
 
 
 def _pattern(numbers: Floats, ordered: bool) -> bytes:

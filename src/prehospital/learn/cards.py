@@ -1,43 +1,21 @@
-"""What the card learners share: their settings, and the step from fitted bands to a model."""
+"""The steps that the card learners share: from variables to first bands, and from fitted bands to a model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated
 
 import numpy as np
 import polars as pl
-from pydantic import Field
 from scipy.special import stdtr, stdtrit
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.band_fit import BandFit
 from prehospital.learn.banding import Banding, as_given, by_level
-from prehospital.learn.learned import Derivation, derived_model
+from prehospital.learn.derived import derived_model
 from prehospital.learn.recalibration import recalibrate
+from prehospital.learn.settings import CardSettings
 from prehospital.learn.tidying import tidy_alone
 from prehospital.models import Model
 from prehospital.stats.arrays import Floats
 from prehospital.variables import Variable
-
-FiniteFloat = Annotated[float, Field(allow_inf_nan=False)]
-
-
-class CardSettings(Derivation):
-    max_variables: int = Field(5, ge=1)
-    max_rows: int = Field(20, ge=2)
-    variables: tuple[str, ...] = ()
-    """Put exactly these on the card, with no selection."""
-    cuts: dict[str, tuple[FiniteFloat, ...] | tuple[tuple[str, ...], ...]] = Field(default_factory=dict)
-    """For a number its cuts; otherwise its groups of levels."""
-    not_measured: tuple[str, ...] = ()
-    """The variables that may have a "not measured" row."""
-
-    @property
-    def required(self) -> tuple[str, ...]:
-        return self.variables
-
-    @property
-    def left_blank(self) -> tuple[str, ...]:
-        return self.not_measured
 
 
 def first_bandings(
@@ -91,14 +69,15 @@ def scale_to(total: int, log_odds: Sequence[Floats]) -> list[Floats]:
 def card_model(name: str, title: str, bandings: Sequence[Banding], points: Sequence[Floats], training: Cohort) -> Model:
     """The card, with the risk at each total. A variable that earned no points stays off it."""
     pairs = list(zip(bandings, points, strict=True))
-    terms = tuple(b.term(p.tolist()) for b, p in [pair for pair in pairs if pair[1].any()] or pairs)
+    earning = [(banding, by_band) for banding, by_band in pairs if by_band.any()]
+    terms = tuple(banding.term(by_band.tolist()) for banding, by_band in earning or pairs)
     return recalibrate(derived_model(name, title, [term.input for term in terms], training, terms=terms), training)
 
 
 def coefficient_table(fit: BandFit, points: Sequence[Floats]) -> pl.DataFrame:
     """The intercept, then each band's log-odds against its variable's lowest-risk band."""
     references = [int(log_odds.argmin()) for log_odds in fit.log_odds]
-    totals = {"n": round(fit.cells.sizes.sum()), "events": round(fit.cells.events.sum())}
+    totals = {"n": fit.cells.n, "events": fit.cells.n_events}
     rows = [{"variable": "intercept", "band": ""} | totals | _beta(*fit.log_odds_in(references)) | {"points": None}]
     for position, banding in enumerate(fit.cells.bandings):
         events, sizes = fit.cells.margins(position)

@@ -14,7 +14,7 @@ from prehospital.learn.cards import above_lowest, hundred_points
 from prehospital.learn.learned import FEWEST_EVENTS, Material
 from prehospital.stats.arrays import Floats
 from prehospital.stats.calibration import observed_over_expected
-from prehospital.stats.estimate import Z95, flatten
+from prehospital.stats.estimate import Estimate, flatten
 from prehospital.stats.heterogeneity import random_effects_mean
 from prehospital.stats.logistic import fit_logistic
 from prehospital.stats.monotone import fit_risk_line
@@ -101,8 +101,7 @@ def weighted_points(communities: Sequence[Community]) -> list[Floats]:
 def community_tables(communities: Sequence[Community]) -> dict[str, pl.DataFrame]:
     total = sum(community.weight for community in communities) or 1
     weights = [
-        {"site": c.name, "n": round(c.cells.sizes.sum()), "events": round(c.cells.events.sum())}
-        | {"auroc": c.auroc, "weight": c.weight / total}
+        {"site": c.name, "n": c.cells.n, "events": c.cells.n_events, "auroc": c.auroc, "weight": c.weight / total}
         for c in communities
     ]
     cards = [
@@ -122,8 +121,8 @@ def leave_one_out(communities: Sequence[Community]) -> pl.DataFrame:
     means = []
     for (card,), own in table.group_by("card", maintain_order=True):
         if (known := own.drop_nulls("auroc_low")).height > 1:
-            areas, low, high = known.select("auroc", "auroc_low", "auroc_high").to_numpy().T
-            mean = random_effects_mean(areas, (np.maximum(areas - low, high - areas) / Z95) ** 2)  # one end may be cut
+            errors = [Estimate(*row).error for row in known.select("auroc", "auroc_low", "auroc_high").iter_rows()]
+            mean = random_effects_mean(known["auroc"].to_numpy(), np.array(errors) ** 2)
             means.append(flatten(site=OVERALL, card=card, n=known["n"].sum(), events=known["events"].sum(), auroc=mean))
     return pl.DataFrame(rows + means, infer_schema_length=None)
 

@@ -10,12 +10,15 @@ import polars as pl
 from pydantic import Field
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.sampling import sample_by_outcome
 from prehospital.learn.band_fit import BandFit, pool_over_draws
 from prehospital.learn.banding import Banding, by_cuts
-from prehospital.learn.candidates import distinct_predictors, sample_by_outcome, without_overlaps
-from prehospital.learn.cards import CardSettings, above_lowest, card_model, coefficient_table, first_bandings
+from prehospital.learn.candidates import distinct_predictors, without_overlaps
+from prehospital.learn.cards import above_lowest, card_model, coefficient_table, first_bandings
 from prehospital.learn.curves import Curve, fit_curves
 from prehospital.learn.learned import CannotLearn, Learned, Material, require_events
+from prehospital.learn.rounding import significant
+from prehospital.learn.settings import CardSettings
 from prehospital.learn.tidying import fit_within
 from prehospital.stats.arrays import Floats, Integers
 from prehospital.stats.estimate import Z95
@@ -43,7 +46,7 @@ def learn_gam(settings: Gam, material: Material) -> Learned:
     names = distinct_predictors(settings.candidates, training, notes)
     if not settings.variables:
         rare = [n for n in names if n not in settings.not_measured and _events_with(n, training) < FEWEST_EVENTS]
-        if rare != names:
+        if rare != names:  # if all are rare, the fit says so
             notes += [f"{name} was dropped: too few patients with the outcome have it." for name in rare]
             names = [name for name in names if name not in rare]
         names = _strongest(names, settings, material)
@@ -118,7 +121,7 @@ def _slots(curve: Curve) -> tuple[Floats, Integers]:
     power = 10.0 ** math.floor(math.log10(finest))
     unit = max(5 * power if 4 * power <= finest else power, float(np.all(curve.values % 1 == 0)))
     slots, slot_of = np.unique(np.floor(curve.values / unit + 1e-9), return_inverse=True)
-    return np.array([float(f"{slot * unit:.12g}") for slot in slots]), slot_of
+    return np.array([significant(slot * unit, 12) for slot in slots]), slot_of
 
 
 def _settled(banding: Banding, curve: Curve) -> Banding:

@@ -30,9 +30,8 @@ def learn(settings: AnyDerivation, material: Material) -> Learned:
     learned = _learn_card(settings.renamed(dict.fromkeys(weaker)), material)
     if weaker:
         total = len(settings.candidates)
-        learned.notes.insert(
-            0, f"Of {total} candidates, the {total - len(weaker)} strongest on their own were searched."
-        )
+        note = f"Of {total} candidates, the {total - len(weaker)} strongest on their own were searched."
+        learned.notes.insert(0, note)
     return learned
 
 

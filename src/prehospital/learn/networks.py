@@ -8,11 +8,15 @@ from pydantic import Field, PositiveInt
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.background import centroids
-from prehospital.learn.learned import CannotLearn, Derivation, Learned, Material, derived_model, require_events
+from prehospital.learn.batches import Sampler, Weighted
+from prehospital.learn.derived import derived_model
+from prehospital.learn.learned import CannotLearn, Learned, Material, require_events
+from prehospital.learn.rounding import significant
+from prehospital.learn.settings import Derivation
 from prehospital.models.format import Provenance, RiskLine
 from prehospital.models.network import Array, Encoder, Predictor
 from prehospital.models.network_format import Layer, Network, Scale
-from prehospital.stats.arrays import Floats, Integers, Mask
+from prehospital.stats.arrays import Mask
 from prehospital.stats.logistic import deviance, fit_logistic
 
 FEWEST_EVENTS = 200
@@ -23,7 +27,6 @@ MOST_CHECKED = 4_000
 COMMON_PER_RARE = 3
 """Batches hold this many of the commoner outcome for each of the rarer. The output's bias is corrected for it."""
 EPOCHS, FEWEST_ROWS, MOST_ROWS = 20, 100_000, 500_000
-MASK_RATE = 0.15
 NO_OVERFIT_FROM = 1_000
 """Events. From here on, the training patients show the calibration slope. Below, the penalty alone keeps it near 1."""
 
@@ -59,7 +62,7 @@ def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
     held_back = np.tile(random.random(training.size) < HELD_BACK, training.draws)  # by patient, not by draw
     encodings = tuple(_encoding(name, training, numbers[usable, at]) for at, name in enumerate(names))
     encoder = Encoder([training.variables[name] for name in names], encodings, settings.masked)
-    sampler = _Sampler(encoder, numbers, training.event, random)
+    sampler = Sampler(encoder, numbers, training.event, random)
     learning, checking = sampler.by_outcome(usable & ~held_back), sampler.by_outcome(usable & held_back)
     share = float(np.clip(events / patients, 1 / (1 + COMMON_PER_RARE), 1 - 1 / (1 + COMMON_PER_RARE)))
     check = sampler.weighted(checking, MOST_CHECKED, share)
@@ -93,40 +96,6 @@ def learn_network(settings: NeuralNetwork, material: Material) -> Learned:
     return Learned(model, notes=[f"{name} was dropped: too few training patients have it." for name in rare])
 
 
-Weighted = tuple[Array, Floats, Floats]
-"""Features, and for each row the events and the patients that it stands for."""
-
-
-class _Sampler:
-    def __init__(self, encoder: Encoder, numbers: Array, event: Mask, random: np.random.Generator) -> None:
-        self.encoder, self.numbers, self.event, self.random = encoder, numbers, event, random
-
-    def by_outcome(self, rows: Mask) -> tuple[Integers, Integers]:
-        return np.flatnonzero(rows & self.event), np.flatnonzero(rows & ~self.event)
-
-    def draw(self, rows: tuple[Integers, Integers], count: int, share: float) -> tuple[Array, Array]:
-        """Rows in random order, of which `share` have the event."""
-        counts = round(count * share), count - round(count * share)
-        drawn = [self.random.choice(own, n, replace=n > len(own)) for own, n in zip(rows, counts, strict=True)]
-        shuffled = self.random.permutation(np.concatenate(drawn))
-        return self._features(shuffled), self.event[shuffled].astype(np.float32)
-
-    def weighted(self, rows: tuple[Integers, Integers], most: int, share: float) -> Weighted:
-        """At most `most` rows of each outcome, weighted to stand for as many patients with an event rate of `share`."""
-        cases, others = (self.random.choice(own, min(len(own), most), replace=False) for own in rows)
-        event = np.arange(len(cases) + len(others)) < len(cases)
-        sizes = np.where(event, share / len(cases), (1 - share) / len(others)) * len(event)
-        return self._features(np.concatenate([cases, others])), sizes * event, sizes
-
-    def _features(self, rows: Integers) -> Array:
-        numbers = self.numbers[rows]
-        if self.encoder.masked:
-            # Most rows lose an input or none, and some lose many, so that every pattern is learned.
-            rates = np.where(self.random.random((len(rows), 1)) < 0.8, MASK_RATE, 0.5)
-            numbers[self.random.random(numbers.shape) < rates] = np.nan
-        return self.encoder.features(numbers)
-
-
 def _encoding(name: str, training: Cohort, numbers: Array) -> Scale | tuple[str, ...]:
     variable = training.variables[name]
     known = numbers[~np.isnan(numbers)].astype(float)
@@ -135,7 +104,7 @@ def _encoding(name: str, training: Cohort, numbers: Array) -> Scale | tuple[str,
     sample = known[:: len(known) // 200_000 + 1]
     low, high = np.quantile(sample, (0.0005, 0.9995))
     centre, spread = (measure(sample.clip(low, high)) for measure in (np.mean, np.std))
-    centre, spread, low, high = (float(f"{number:.5g}") for number in (centre, spread or 1, low, high))
+    centre, spread, low, high = (significant(number, 5) for number in (centre, spread or 1, low, high))
     return Scale(centre=centre, spread=spread, low=low, high=high)
 
 

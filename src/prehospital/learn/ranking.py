@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.cohort.splits import site_numbers
+from prehospital.cohort.sites import site_numbers
 from prehospital.learn.band_fit import predict
 from prehospital.learn.banding import Banding
 from prehospital.learn.cards import hundred_points

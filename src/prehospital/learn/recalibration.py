@@ -4,19 +4,18 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import logit
 
 from prehospital.cohort.cohort import Patients
 from prehospital.learn.learned import CannotLearn, require_events
+from prehospital.learn.rounding import significant
 from prehospital.models import Model
 from prehospital.models.card import outcome_label, risk_by_total
 from prehospital.models.compiler import plan_of
 from prehospital.models.format import Group, Provenance, RiskCurve, RiskLine
-from prehospital.stats.calibration import CLIP
+from prehospital.stats.calibration import finite_log_odds
 from prehospital.stats.logistic import fit_logistic
 from prehospital.stats.monotone import fit_risk_curve, fit_risk_line
 
-REJECT_LINE_BELOW = 0.01
 GROUPS = ("low", "intermediate", "high")
 
 
@@ -31,7 +30,7 @@ def recalibrate(model: Model, patients: Patients) -> Model:
     if line.slope < 0 and (model.provenance or model.evidence != "derived"):
         raise CannotLearn("among the training patients it runs the opposite way to its declared direction")
     risk: RiskLine | RiskCurve = RiskLine(intercept=_tidy(line.intercept), slope=_tidy(model.sign * max(line.slope, 0)))
-    if curve.p_against_line < REJECT_LINE_BELOW or line.slope < 0:
+    if curve.rejects_line or line.slope < 0:
         knots, log_odds = (model.sign * curve.knots)[:: model.sign], curve.log_odds[:: model.sign]
         risk = RiskCurve(totals=tuple(knots.tolist()), log_odds=tuple(map(_tidy, log_odds)))
     changes: dict[str, object] = {"risk": risk, "outcome": training.outcome}
@@ -46,8 +45,8 @@ def shrunk(card: Model, by: float, patients: Patients) -> Model:
     link = plan_of(card).risk
     assert link
     training = patients.cells([card])
-    counts = training.tally(training.totals(card))
-    offset = by * logit(np.clip([link.at(total) for total in counts.values], CLIP, 1 - CLIP))
+    counts = training.by_total(card)
+    offset = by * finite_log_odds([link.at(total) for total in counts.values])
     level = float(fit_logistic(np.ones((len(offset), 1)), counts.events, counts.sizes, offset=offset).coefficients[0])
     if isinstance(card.risk, RiskCurve):
         log_odds = tuple(_tidy(level + by * height) for height in card.risk.log_odds)
@@ -69,4 +68,4 @@ def with_risk_groups(model: Model, thresholds: tuple[float, float]) -> Model:
 
 
 def _tidy(number: float) -> float:
-    return float(f"{number:.10g}")
+    return significant(number, 10)

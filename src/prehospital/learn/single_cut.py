@@ -5,35 +5,24 @@ import numpy as np
 from prehospital.cohort.cohort import Cohort
 from prehospital.learn.band_fit import count_cells
 from prehospital.learn.banding import Banding, by_level
+from prehospital.learn.derived import derived_model
 from prehospital.learn.joint.bins import cut_at_round_numbers
-from prehospital.learn.learned import CannotLearn, derived_model
+from prehospital.learn.learned import CannotLearn
 from prehospital.models import Model
 from prehospital.models.format import RiskLine
+from prehospital.stats.arrays import Floats
 from prehospital.stats.monotone import fit_risk_line
 from prehospital.stats.roc import auroc
+from prehospital.variables import Variable
 
 
 def single_cut(name: str, training: Cohort) -> Model:
     """One point, for the side of whichever cut or level best tells the outcomes apart."""
     options = []
     for variable in training.variables.values():
-        if np.isnan(numbers := training.numbers(variable.name)).all():
-            continue
-        if variable.kind == "number":
-            splits = [Banding(variable, (cut,)) for cut in cut_at_round_numbers(variable, numbers).cuts]
-        else:
-            levels = [level for (level,) in by_level(variable, numbers).groups]
-            splits = [
-                Banding(variable, groups=((one,), tuple(o for o in levels if o != one)))
-                for one in levels
-                if len(levels) > 1
-            ]
-        options += [
-            (split, cells.tally([points]), points)
-            for split in splits
-            for cells in [count_cells([split], training)]
-            for points in np.eye(2)
-        ]
+        for split in _splits(variable, training.numbers(variable.name)):
+            cells = count_cells([split], training)
+            options += [(split, cells.tally([points]), points) for points in np.eye(2)]
     if not options:
         raise CannotLearn("no predictor varies")
     banding, counts, points = max(options, key=lambda option: auroc(option[1]).value or 0)
@@ -42,3 +31,14 @@ def single_cut(name: str, training: Cohort) -> Model:
     return derived_model(
         name, "Single-cut card", [banding.name], training, terms=(banding.term(points.tolist()),), risk=risk
     )
+
+
+def _splits(variable: Variable, numbers: Floats) -> list[Banding]:
+    """Each way to two bands: a round cut, or one level against the rest."""
+    if np.isnan(numbers).all():
+        return []
+    if variable.kind == "number":
+        return [Banding(variable, (cut,)) for cut in cut_at_round_numbers(variable, numbers).cuts]
+    levels = [level for (level,) in by_level(variable, numbers).groups]
+    rests = {one: tuple(other for other in levels if other != one) for one in levels}
+    return [Banding(variable, groups=((one,), rest)) for one, rest in rests.items() if rest]

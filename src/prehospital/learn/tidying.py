@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.cohort.splits import site_numbers
+from prehospital.cohort.sites import site_numbers
 from prehospital.learn.band_fit import BandFit, Cells, count_cells, fit_bands
 from prehospital.learn.banding import Banding
 from prehospital.learn.learned import CannotLearn, require_events
@@ -33,8 +33,10 @@ def tidy_alone(banding: Banding, cohort: Cohort, notes: list[str], merge_tiny: b
             band = int(sizes[: banding.measured].argmin())
             why, pair = "is the smallest of many levels", _most_alike(banding, band, events, sizes)
         elif (band := _band_of_one_site(banding, cohort)) is not None:
-            pairs = [pair for pair in banding.mergeable() if band in pair]
-            why, pair = "coincides with one site", max(pairs, key=lambda pair: sizes[list(pair)].sum())
+            why, pair = (
+                "coincides with one site",
+                max(banding.merges_of(band), key=lambda pair: sizes[list(pair)].sum()),
+            )
         else:
             break
         other = banding.labels[sum(pair) - band]
@@ -48,7 +50,7 @@ def fit_within(bandings: Sequence[Banding], cohort: Cohort, max_rows: int, notes
     bandings = list(bandings)
     while bandings:
         cells = count_cells(bandings, cohort)
-        require_events(round(cells.events.sum()), round(cells.sizes.sum()))
+        require_events(cells.n_events, cells.n)
         fit = fit_bands(cells)
         if unsupported := _empty_band(cells) or next(iter(fit.aliased), None):
             position, band = unsupported
@@ -79,7 +81,7 @@ def _tiny_band(events: Floats, sizes: Floats) -> int | None:
 def _most_alike(banding: Banding, band: int, events: Floats, sizes: Floats) -> tuple[int, int]:
     """The merge that joins `band` to the nearest event rate, with small bands' rates shrunk to the mean."""
     rates = (events + 10 * events.sum() / max(sizes.sum(), 1)) / (sizes + 10)
-    pairs = [pair for pair in banding.mergeable() if band in pair]
+    pairs = banding.merges_of(band)
     measured = [pair for pair in pairs if pair[1] < banding.measured]
     return min(measured or pairs, key=lambda pair: abs(rates[pair[0]] - rates[pair[1]]))
 

@@ -21,6 +21,7 @@ PATIENCE = 6
 CHANCE = 4
 """A held-back deviance this near the least is as good, and the later round has learned at a finer rate."""
 PEAK_RATE = 4e-3
+_ADAM = optax.scale_by_adam()
 
 
 def train(
@@ -30,7 +31,7 @@ def train(
     dropout: float,
     rows: int,
     random: np.random.Generator,
-    penalty: float = 0,
+    penalty: float,
 ) -> Layers:
     """The layers from the round with the least held-back loss, within a budget of `rows` drawn.
 
@@ -54,9 +55,6 @@ def train(
         elif (waited := waited + 1) == PATIENCE:
             break
     return best
-
-
-_ADAM = optax.scale_by_adam()
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """What a report is made of. All text is plain: the template escapes it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from prehospital.models import Model
 
@@ -66,4 +66,4 @@ Block = Heading | Text | Bullets | Table | Figure | Card
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block] = field(default_factory=tuple)
+    blocks: Sequence[Block]

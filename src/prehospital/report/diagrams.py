@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from prehospital.report.canvas import BLUE, GREY, INK, ORANGE, WIDTH, drawing
-from prehospital.report.wording import count, decimals, p_value, percent
+from prehospital.report.wording import count, p_value, percent, three
 from prehospital.study.results import Results, Row
 
 _LINE = 0.17
@@ -41,11 +41,8 @@ def flow(results: Results) -> Figure:
     for position, row in enumerate(sets * (len(sets) > 1)):
         x = stem + 2.2 * position
         line((stem, eligible), (stem, eligible + 0.4), (x, eligible + 0.4), (x, eligible + 0.9))
-        box(
-            x,
-            eligible + 0.9,
-            f"{row['set']}: {count(row['n'])}\n{count(row['events'])} events ({percent(row['events'] / row['n'])})",
-        )
+        events = f"{count(row['events'])} events ({percent(row['events'] / row['n'])})"
+        box(x, eligible + 0.9, f"{row['set']}: {count(row['n'])}\n{events}")
     return figure
 
 
@@ -62,7 +59,7 @@ def paired_tests(results: Results, names: Sequence[str], tests: dict[tuple[int, 
             plot.fill_between(
                 (column - 1.48, column - 0.52), row - 0.46, row + 0.46, color=colour, alpha=0.16, linewidth=0
             )
-        text = f"{decimals(3)(test['difference'])}\n{p_value(test['p'])}"
+        text = f"{three(test['difference'])}\n{p_value(test['p'])}"
         plot.text(column - 1, row, text, ha="center", va="center", fontsize=6.5, color=INK)
     plot.set(xlim=(-0.5, size - 0.5), ylim=(size - 0.5, -0.5), frame_on=False)
     plot.set_xticks(range(size), [name[:16] for name in names[1:]], rotation=30, ha="left")

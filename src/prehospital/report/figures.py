@@ -22,9 +22,9 @@ from prehospital.report.wording import interval, model_label, three
 from prehospital.study.results import Results, Row
 
 
-def models_in(results: Results, table: str, held_out: str = "test") -> dict[str, list[Row]]:
-    """Each model's rows of a table, under the model's label."""
-    found = {model_label(name, results): results.rows(table, model=name, set=held_out) for name in results.tested}
+def models_in(results: Results, table: str) -> dict[str, list[Row]]:
+    """Each model's rows of a table for the test set, under the model's label."""
+    found = {model_label(name, results): results.rows(table, model=name, set="test") for name in results.tested}
     return {label: rows for label, rows in found.items() if rows}
 
 

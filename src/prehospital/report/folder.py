@@ -1,6 +1,5 @@
 """A study's output folder. It is written whole, and only over what an earlier run wrote there."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -9,11 +8,9 @@ from pathlib import Path
 
 from prehospital.errors import InputError
 from prehospital.notices import notify
-from prehospital.outputs import refuse_to_overwrite, write_csv
-from prehospital.report.blocks import Figure
+from prehospital.outputs import refuse_to_overwrite
+from prehospital.report.contents import attachments, results_json
 from prehospital.report.page import render, sections
-from prehospital.report.sections.answer import findings
-from prehospital.report.sections.cautions import cautions
 from prehospital.report.swap import digest, holding, is_as_written, is_inside, swap
 from prehospital.report.tuning_file import TUNING, tuning_file
 from prehospital.study.results import Results
@@ -28,7 +25,8 @@ def check_folder(folder: Path) -> None:
 
 
 def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> None:
-    files, tuning = _contents(results), tuning_file(results, folder)
+    parts, tuning = sections(results), tuning_file(results, folder)
+    files = {REPORT: render(results, parts).encode()} | attachments(results, parts)
     given = {path.resolve() for path in inputs if path}
     with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -46,7 +44,7 @@ def write_folder(results: Results, folder: Path, inputs: list[Path | None]) -> N
             kept = {name: written for name, written in earlier.items() if name not in files and name not in stale}
             listed = {name: digest(files[name]) for name in sorted(files)} | kept
             # This and the report leave first and arrive last, so neither is ever there without the rest.
-            files = {RESULTS: _results_json(results, listed).encode()} | files
+            files = {RESULTS: results_json(results, listed).encode()} | files
             refuse_to_overwrite([folder / name for name in files], inputs)
             _refuse_others_files(folder, files, ours)
             swap(folder, [name for name in (*files, *stale) if (folder / name).exists()], files)
@@ -75,37 +73,6 @@ def _refuse_others_files(folder: Path, names: Iterable[str], ours: Mapping[str, 
         if file.exists() and not (ours if name == RESULTS else is_as_written(folder, name, ours.get(name))):
             whose = "was edited since it was written" if name in ours else "was not written by prehospital"
             raise InputError(f"{file} {whose}. Move it, or choose another --out.")
-
-
-def _contents(results: Results) -> dict[str, bytes]:
-    """Each file but results.json and the tuning file, with the report first."""
-    parts = sections(results)
-    texts = {REPORT: render(results, parts)}
-    texts |= {f"models/{name}.json": model.to_json() for name, model in (results.written | results.by_products).items()}
-    texts |= {f"figures/{b.name}.svg": b.svg for part in parts for b in part.blocks if isinstance(b, Figure)}
-    files = {name: text.encode() for name, text in texts.items()}
-    for name, table in results.tables.items():
-        write_csv(table, csv := io.BytesIO())
-        files[f"tables/{name}.csv"] = csv.getvalue()
-    return files
-
-
-def _results_json(results: Results, files: Mapping[str, str]) -> str:
-    study = results.study.model_dump(mode="json")
-    study["data"]["file"] = results.data["file"]
-    study["compare"]["models"] = list(results.given)
-    content = {
-        "format_version": 1,
-        "answer": [f"{finding.lead} {finding.text}" for finding in findings(results)],
-        "cautions": list(cautions(results)),
-        "study": study,
-        "seed": results.study.seed,
-        "data": results.data,
-        "versions": results.versions,
-        "files": files,
-        "tables": {name: table.to_dicts() for name, table in results.tables.items()},
-    }
-    return json.dumps(content, ensure_ascii=False, allow_nan=False)
 
 
 def _earlier_files(folder: Path) -> dict[str, str]:

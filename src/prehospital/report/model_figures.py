@@ -16,8 +16,8 @@ ByVariable = Mapping[str, list[Row]]
 def parsimony(results: Results, rows: list[Row]) -> Figure:
     figure, plot = single(1.1 + 0.22 * len(rows), left=2.6)
     plot.plot(*columns(rows, "auroc", "variables"), "o-", color=BLUE)
-    for row in (row for row in rows if row["suggested"]):
-        plot.plot(row["auroc"], row["variables"], "D", color=ORANGE, markersize=7, label="suggested")
+    suggested = [row for row in rows if row["suggested"]]
+    plot.plot(*columns(suggested, "auroc", "variables"), "D", color=ORANGE, markersize=7, label="suggested")
     plot.set_yticks(
         [row["variables"] for row in rows], [f"{row['variables']}. {variable_label(row['added'])[:36]}" for row in rows]
     )

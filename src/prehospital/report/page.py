@@ -11,16 +11,19 @@ from prehospital.report.sections import (
     answer,
     appraisal,
     calibration,
+    cards,
     cohort,
     communities,
     cutoffs,
+    derivation,
     discrimination,
     methods,
-    models,
     networks,
     reclassification,
     sites,
+    subgroups,
     tripod,
+    usefulness,
 )
 from prehospital.report.wording import count, patients
 from prehospital.study.results import Results
@@ -31,17 +34,17 @@ _PARTS = {
     "Discrimination": discrimination.blocks,
     "Calibration": calibration.blocks,
     "Cut-offs": cutoffs.blocks,
-    "Usefulness": calibration.usefulness_blocks,
+    "Usefulness": usefulness.blocks,
     "Reclassification": reclassification.blocks,
-    "Subgroups": discrimination.subgroup_blocks,
+    "Subgroups": subgroups.blocks,
     "Sites": sites.blocks,
-    "Derivation": models.derivation_blocks,
+    "Derivation": derivation.blocks,
     "Appraisal": appraisal.blocks,
     "Communities": communities.blocks,
     "Networks": networks.blocks,
     "Methods": methods.blocks,
     "TRIPOD+AI": tripod.blocks,
-    "Cards": models.card_blocks,
+    "Cards": cards.blocks,
 }
 
 

@@ -19,10 +19,9 @@ MOST_NAMED = 12
 def funnel(results: Results) -> Figure:
     sites, limits = results.rows("sites"), results.rows("funnel_limits")
     figure, plot = single(3.8, right=1.9)
-    widened = results.rows("site_adjustment")[0]["between_site_sd"] > 0
-    lines = [("95", "95% limits", "--"), ("998", "99.8% limits", "-")] + [
-        ("95_by_chance", "95%, by chance alone", ":")
-    ] * widened
+    lines = [("95", "95% limits", "--"), ("998", "99.8% limits", "-")]
+    if results.rows("site_adjustment")[0]["between_site_sd"] > 0:
+        lines.append(("95_by_chance", "95%, by chance alone", ":"))
     for name, label, dashes in lines:
         precisions, low, high = columns(limits, "precision", f"low_{name}", f"high_{name}")
         plot.plot(precisions, low, dashes, color=GREY, linewidth=0.9, label=label)

@@ -6,7 +6,7 @@ from typing import Any
 
 import tomlkit
 
-from prehospital.learn.cards import CardSettings
+from prehospital.learn.settings import CardSettings
 from prehospital.study.results import Results
 from prehospital.study.tuning import as_settings
 

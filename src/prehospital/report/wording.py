@@ -16,7 +16,7 @@ def count(number: float | None) -> str:
     return NOTHING if number is None else f"{number:,.0f}"
 
 
-def decimals(places: int) -> Style:
+def _decimals(places: int) -> Style:
     return lambda number: NOTHING if number is None else f"{number:z,.{places}f}".replace("-", "−")
 
 
@@ -37,11 +37,16 @@ def percent(share: float | None) -> str:
     return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def set_percent(share: float) -> str:
+    """A share that a study sets, to the digits that it was given."""
+    return f"{100 * share:g}%"
+
+
 def p_value(p: float | None) -> str:
     return NOTHING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-one, two, three, four = map(decimals, (1, 2, 3, 4))
+one, two, three, four = map(_decimals, (1, 2, 3, 4))
 
 
 def interval(row: Row, name: str, style: Style = three) -> str:

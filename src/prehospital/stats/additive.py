@@ -62,7 +62,7 @@ def fit_additive(terms: Sequence[Term], event: Mask, weight: float = 1) -> tuple
     coefficients, smoothness = np.zeros(ends[-1]), np.ones(len(terms))
     coefficients[0] = logit(event.mean())
     # A first fit on every few rows leaves only two or three passes to make over all of them.
-    for step in (len(event) // _WARM_START_ABOVE * 2, 1)[len(event) <= _WARM_START_ABOVE :]:
+    for step in (len(event) // _WARM_START_ABOVE * 2, 1) if len(event) > _WARM_START_ABOVE else (1,):
         positions, outcomes = [np.ascontiguousarray(t.positions[::step], np.intp) for t in terms], event[::step]
         for _ in range(50):
             information, score, by_value = _derivatives(terms, blocks, positions, outcomes, coefficients)

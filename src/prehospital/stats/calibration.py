@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from prehospital.stats.arrays import Integers
+from prehospital.stats.arrays import Floats, Integers
 from prehospital.stats.estimate import UNDEFINED, Estimate, proportion, wald
 from prehospital.stats.logistic import LogisticFit, fit_logistic
 from prehospital.stats.tally import Tally
@@ -51,8 +52,8 @@ def calibration(t: Tally) -> Calibration:
     require_risks(t)
     if not t.n:
         return Calibration(0, 0, 0.0, UNDEFINED, UNDEFINED, UNDEFINED, UNDEFINED, None, 0)
-    sizes, risks = t.sizes, t.values.clip(CLIP, 1 - CLIP)
-    design = np.array([np.ones(len(risks)), logit(risks)]).T
+    sizes = t.sizes
+    design = np.array([np.ones(len(sizes)), finite_log_odds(t.values)]).T
     shifted = fit_logistic(design[:, :1], t.events, sizes, offset=design[:, 1])
     joint = fit_logistic(design, t.events, sizes)
     expected = float(sizes @ t.values)
@@ -65,8 +66,12 @@ def calibration(t: Tally) -> Calibration:
         joint_intercept=_coefficient(joint, 0),
         slope=_coefficient(joint, 1),
         brier=float(t.events @ (1 - t.values) ** 2 + t.others @ t.values**2) / t.n,
-        clipped=int(sizes[risks != t.values].sum()),
+        clipped=int(sizes[(t.values < CLIP) | (t.values > 1 - CLIP)].sum()),
     )
+
+
+def finite_log_odds(risks: ArrayLike) -> Floats:
+    return np.asarray(logit(np.clip(risks, CLIP, 1 - CLIP)))
 
 
 def observed_over_expected(events: int, n: int, expected: float) -> Estimate:

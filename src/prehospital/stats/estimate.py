@@ -15,6 +15,13 @@ class Estimate:
     low: float | None
     high: float | None
 
+    @property
+    def error(self) -> float | None:
+        """The standard error behind a `wald` interval, from its wider side, as the other may be cut."""
+        if self.value is None or self.low is None or self.high is None:
+            return None
+        return max(self.high - self.value, self.value - self.low) / Z95
+
 
 UNDEFINED = Estimate(None, None, None)
 

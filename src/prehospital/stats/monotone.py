@@ -11,6 +11,7 @@ from prehospital.stats.logistic import deviance, fit_logistic
 from prehospital.stats.tally import Tally
 
 _FEWEST_IN_SEGMENT = 5
+_REJECT_LINE_BELOW = 0.01
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class RiskCurve:
     p_against_line: float
     """The likelihood-ratio test of the straight line. It is 1 where the data allow no bend."""
 
+    @property
+    def rejects_line(self) -> bool:
+        return self.p_against_line < _REJECT_LINE_BELOW
+
 
 def fit_risk_line(t: Tally) -> RiskLine:
     """The logistic regression of the event on the value. The slope may be negative.
@@ -41,9 +46,9 @@ def fit_risk_line(t: Tally) -> RiskLine:
     """
     if not t.n:
         raise ValueError("A risk cannot be fitted without patients.")
-    centre = t.values[len(t.values) // 2]
     if not np.isfinite(t.values).all():
         raise ValueError("A risk cannot be fitted to infinite scores.")
+    centre = t.values[len(t.values) // 2]
     design = np.array([np.ones(len(t.values)), t.values - centre]).T
     fit = fit_logistic(design, t.events, t.sizes)
     if not fit.converged:

@@ -7,10 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from prehospital.cohort.cohort import Cohort, Patients
-from prehospital.learn.candidates import seeded_sample
-from prehospital.learn.cards import CardSettings
+from prehospital.cohort.sampling import seeded_sample
 from prehospital.learn.methods import AnyDerivation
 from prehospital.learn.recalibration import shrunk, with_risk_groups
+from prehospital.learn.settings import CardSettings
 from prehospital.models import Model
 from prehospital.models.card import card_rows
 from prehospital.notices import step
@@ -97,7 +97,7 @@ def _by_size(derivation: AnyDerivation, training: Cohort, test: Cohort, seed: in
         card = try_to_learn(derivation.model_copy(update={"max_variables": size, "max_rows": rows}), training, seed)
         if card and (shape := (len(card.inputs), len(card_rows(card)))) not in seen:
             seen.add(shape)
-            counts = test.tally(test.totals(card))
+            counts = test.by_total(card)
             sizes = {"trained_on": len(training), "tested_on": len(test), "n": counts.n}
             yield flatten(variables=shape[0], rows=shape[1], **sizes, auroc=auroc(counts))
 
@@ -115,9 +115,8 @@ def _boosted(names: Sequence[str], training: Cohort, test: Cohort, seed: int) ->
         categorical_features=[training.variables[name].kind == "levels" for name in names],
         random_state=seed,
     )
-    known, unseen = (np.array([cohort.numbers(name) for name in names]).T for cohort in (training, test))
     with threadpool_limits(1, "openmp"):  # its threads stall badly on a busy machine
-        return np.asarray(trees.fit(known, training.event).decision_function(unseen))
+        return np.asarray(trees.fit(training.matrix(names), training.event).decision_function(test.matrix(names)))
 
 
 def _sample_size(name: str, candidates: Sequence[str], fitted_on: Patients, results: Results) -> Iterator[Row]:

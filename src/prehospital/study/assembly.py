@@ -13,7 +13,7 @@ from prehospital.learn.methods import AnyDerivation
 from prehospital.models import Model
 from prehospital.readers import Registry
 from prehospital.readers.cells import with_blanks
-from prehospital.readers.engine_registry import EngineRegistry
+from prehospital.readers.engines.registry import EngineRegistry
 from prehospital.readers.mapping import fitting_headers
 from prehospital.stats.estimate import flatten
 from prehospital.study.definition import Study
@@ -71,7 +71,7 @@ def assemble(
     unnamed = _default_candidates(registry, outcome, results)
     derivations, predictors = supported_derivations(registry, outcome, results)
     if named is None:
-        comparators = supported_models(named, registry, outcome, results)
+        comparators = supported_models(None, registry, outcome, results)
     if not comparators and not derivations:
         raise InputError(nothing_to_run(results))
 

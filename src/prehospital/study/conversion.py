@@ -22,8 +22,8 @@ def conversion_rows(scored: Scored, test: Cohort, training: Patients, validation
     """Risks come from the training patients, and the rest from the test patients."""
     model, risks = scored.model, risk_by_total(scored.model)
     cells = training.cells([model])
-    fitted = _totals(model, cells)
-    balanced = _totals(model, validation.cells([model])) if validation else fitted
+    fitted = cells.by_total(model)
+    balanced = validation.cells([model]).by_total(model) if validation else fitted
     if not (risks and plan_of(model).whole and fitted.n_events and balanced.n_events and balanced.n_others):
         return
     totals = [total for total in risks if len(risks) <= 30 or (total % 10 == 0 and total > min(risks))]
@@ -37,10 +37,6 @@ def conversion_rows(scored: Scored, test: Cohort, training: Patients, validation
             class_weighted_probability=float(expit(line.intercept + line.slope * total)),
             flagged=found.flagged, sensitivity=found.sensitivity, specificity=found.specificity, ppv=found.ppv,
         )  # fmt: skip
-
-
-def _totals(model: Model, cohort: Cohort) -> Tally:
-    return cohort.tally(cohort.totals(model))
 
 
 def _with_intervals(model: Model, fitted: Tally, totals: Floats, draws: int) -> Iterator[Estimate]:

@@ -110,7 +110,7 @@ def read_study(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a UTF-8 TOML study file: {error}.") from None
     if (base := settings.pop("extends", None)) is not None:
-        if base not in built_in_studies():
+        if str(base) not in built_in_studies():
             raise InputError(f"{path} can extend only a built-in study. {suggest(str(base), built_in_studies())}")
         settings = _extended(read_study(built_in_studies()[base]), settings)
     study = make_study(settings, str(path))
@@ -129,9 +129,14 @@ def _extended(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         if changes.get("exclude"):
             settings["exclude"] = base["exclude"] + changes["exclude"]
         if changes.get("derive"):
-            own = {derivation.get("name", "card"): derivation for derivation in changes["derive"]}
-            changed = [overlay(derivation, own.pop(derivation["name"], {})) for derivation in base["derive"]]
-            settings["derive"] = [*changed, *own.values()]
+            derivations = list(base["derive"])
+            unchanged = {derivation["name"]: at for at, derivation in enumerate(derivations)}
+            for own in changes["derive"]:
+                if (at := unchanged.pop(own.get("name", "card"), None)) is None:
+                    derivations.append(own)
+                else:
+                    derivations[at] = overlay(derivations[at], own)
+            settings["derive"] = derivations
     return settings
 
 

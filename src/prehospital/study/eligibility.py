@@ -13,8 +13,8 @@ from prehospital.readers import Registry
 from prehospital.stats.arrays import Integers
 from prehospital.stats.tally import counts_of
 from prehospital.study.definition import Exclusion, Study
-from prehospital.study.predictors import MOST_MISSING
 from prehospital.study.results import Results
+from prehospital.study.vetting import MOST_MISSING
 from prehospital.variables import VARIABLES, Variable
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.cohort.imputation import Filled, Imputer
 from prehospital.study.definition import Study
@@ -43,11 +41,3 @@ class Filling:
         if self._chain is None:
             return self._imputer.from_own_data(cohort, 1, with_outcome=False)
         return self._imputer.as_in_use(cohort, self._chain)
-
-
-def with_event(filled: Filled) -> Filled:
-    """Those of the patients who have the event."""
-    event = filled.recorded.event
-    kept = event[filled.rows]
-    rows = np.searchsorted(np.flatnonzero(event), filled.rows[kept])
-    return Filled(filled.recorded.take(event), rows, [draw.filter(kept) for draw in filled.draws])

@@ -8,51 +8,15 @@ import polars as pl
 
 from prehospital.cohort.cohort import Patients
 from prehospital.errors import InputError
-from prehospital.learn.candidates import seeded_sample
-from prehospital.learn.cards import CardSettings
 from prehospital.learn.learned import CannotLearn, Learned, Material
 from prehospital.learn.methods import AnyDerivation, learn
 from prehospital.learn.recalibration import recalibrate, with_risk_groups
+from prehospital.learn.settings import CardSettings
 from prehospital.models import Model
 from prehospital.models.card import card_rows
 from prehospital.notices import step
-from prehospital.study.predictors import MOST_MISSING, unfit
 from prehospital.study.results import Results
 from prehospital.study.tuning import gain_by_editing
-
-
-def with_predictors(
-    derivation: AnyDerivation, unnamed: Sequence[str], training: Patients, results: Results
-) -> AnyDerivation:
-    """A derivation that names no predictors takes those that the training patients allow.
-
-    A lenient study that does not impute also drops the named ones that are seldom recorded.
-    """
-    if derivation.candidates:
-        study = results.study
-        if derivation.required or not study.skip_unsupported or study.imputation.method != "none":
-            return derivation
-        missing = {
-            n: training.sample.patients[n].null_count() / len(training.sample)
-            for n in derivation.predictors
-            if n not in derivation.left_blank
-        }
-        sparse = [name for name, share in missing.items() if share > MOST_MISSING]
-        results.notes += [
-            f"{derivation.name} was derived without {n}: it is missing for {missing[n]:.0%} of patients."
-            for n in sparse
-        ]
-        return derivation.model_copy(update={"predictors": tuple(n for n in derivation.predictors if n not in sparse)})
-    predictors, sample = [], seeded_sample(training.sample, 100_000, results.study.seed)
-    for name in unnamed:
-        if why := "forbidden" if name in derivation.forbid else unfit(name, sample, name in derivation.left_blank):
-            results.leave_out(name, "column", why)
-        else:
-            predictors.append(name)
-    if not predictors:
-        raise InputError("No column can serve as a predictor by default. Name some with --predictors.")
-    results.unvetted.add(derivation.name)
-    return derivation.model_copy(update={"predictors": tuple(predictors)})
 
 
 def derive_all(derivations: Sequence[AnyDerivation], material: Material, results: Results) -> list[AnyDerivation]:

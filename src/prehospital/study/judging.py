@@ -10,7 +10,7 @@ from prehospital.study.baseline import add_baseline
 from prehospital.study.case_mix import case_mix_model
 from prehospital.study.conversion import conversion_rows
 from prehospital.study.evaluation import cutoff_row, evaluate_complete_cases, evaluate_set
-from prehospital.study.filling import Filling, with_event
+from prehospital.study.filling import Filling
 from prehospital.study.networks import examine_network
 from prehospital.study.quality import compare_sites
 from prehospital.study.reclassification import reclassify
@@ -33,9 +33,9 @@ class _Judging:
 
     def __init__(self, sets: Mapping[str, Patients], filling: Filling, results: Results) -> None:
         self._sets, self._filling, self._results = sets, filling, results
-        self._models = list(results.tested.values())
+        self._models = models = list(results.tested.values())
         self._filled = filled = cache(filling.to_judge_on)
-        self._cells = cache(lambda name: sets[name].cells(list(results.tested.values())))
+        self._cells = cache(lambda name: sets[name].cells(models))
 
         @lru_cache(maxsize=len(self._models))
         def scored(cells: Cohort, name: str) -> Scored:
@@ -72,7 +72,7 @@ class _Judging:
         training = self._sets.get("train")
         each = training.cells_for_each(self._models) if training else [self._cells("test")] * len(self._models)
         whole = "site" in self._sets["test"].variables or self._filling.is_set_by_set  # sites need them all anyway
-        cases = cache(lambda cells: with_event(self._filled(cells if whole else cells.take(cells.event))))
+        cases = cache(lambda cells: self._filled(cells if whole else cells.take(cells.event)).with_event())
         cutoffs = [
             (model, choose_cutoff(model, cases(cells), self._results.study.evaluation))
             for model, cells in zip(self._models, each, strict=True)

@@ -1,20 +1,19 @@
 """What only networks are asked: why they predict as they do, and how a masked one copes with each gap."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.learn.candidates import seeded_sample
+from prehospital.cohort.sampling import seeded_sample
 from prehospital.models import Model
 from prehospital.models.shapley import MOST_INPUTS, shapley_values
-from prehospital.scoring.table import apply
 from prehospital.stats.arrays import Floats
 from prehospital.stats.calibration import calibration
 from prehospital.stats.estimate import flatten
 from prehospital.stats.roc import auroc
-from prehospital.stats.tally import tally
 from prehospital.study.results import Results, Row
 from prehospital.variables import Variable
 
@@ -36,7 +35,7 @@ def examine_network(model: Model, test: Cohort, results: Results) -> None:
 
 
 def _explain(model: Model, sample: Cohort, results: Results) -> None:
-    numbers = np.array([sample.numbers(name) for name in model.input_names]).T
+    numbers = sample.matrix(model.input_names)
     values, base = shapley_values(model, numbers, rough=True)
     seen = ~np.isnan(values).any(axis=1)  # not a level that the network never saw
     for name, column, shares in zip(model.input_names, numbers[seen].T, values[seen].T, strict=True):
@@ -61,7 +60,8 @@ def _binned(variable: Variable, numbers: Floats, shares: Floats) -> Iterator[Row
         if (members := bins[positions] == label).sum() >= FEWEST_IN_BIN:
             value, (low, high) = float(numbers[members].mean()), np.quantile(shares[members], (0.1, 0.9)).tolist()
             level = "" if variable.kind == "number" else variable.choices[int(value)]
-            yield {"value": value, "level": level, "n": int(members.sum())} | {
+            yield {
+                "value": value, "level": level, "n": int(members.sum()),
                 "shapley": float(shares[members].mean()), "tenth_percentile": low, "ninetieth_percentile": high,
             }  # fmt: skip
 
@@ -81,17 +81,16 @@ def _by_pattern(
     }
     for missing in patterns.values():
         patients = complete.patients.with_columns(pl.lit(None, complete.patients[n].dtype).alias(n) for n in missing)
-        row = _judge(model, patients, complete, "hidden", missing)
+        hidden = replace(complete, patients=patients)
+        row = _judge(model, hidden, "hidden", missing)
         for other in plain:
             if set(other.input_names) == set(names) - set(missing):
-                risks = apply(other, patients, ["risk"], rough=True)["risk"].to_numpy()
-                row |= {"plain_network": other.name, "plain_auroc": auroc(tally(risks, complete.event)).value}
+                row |= {"plain_network": other.name, "plain_auroc": auroc(hidden.tally(hidden.risks(other))).value}
         yield row
     for code in common:
-        cohort = test.take(codes == code)
-        yield _judge(model, cohort.patients, cohort, "as recorded", patterns[code])
+        yield _judge(model, test.take(codes == code), "as recorded", patterns[code])
 
 
-def _judge(model: Model, patients: pl.DataFrame, cohort: Cohort, how: str, missing: list[str]) -> Row:
-    counts = tally(apply(model, patients, ["risk"], rough=True)["risk"].to_numpy(), cohort.event)
+def _judge(model: Model, cohort: Cohort, how: str, missing: list[str]) -> Row:
+    counts = cohort.tally(cohort.risks(model))
     return {"how": how, "missing": ", ".join(missing) or "nothing"} | flatten(calibration(counts), auroc=auroc(counts))

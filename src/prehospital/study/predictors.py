@@ -3,19 +3,10 @@
 import re
 from collections.abc import Iterator
 
-import numpy as np
-import polars as pl
-
-from prehospital.cohort.cohort import Cohort
 from prehospital.models import published_names
 from prehospital.notices import notify
 from prehospital.readers import Registry
-from prehospital.stats.roc import auroc
-from prehospital.stats.tally import tally
 from prehospital.variables import VARIABLES, Variable, gcs
-
-MOST_MISSING = 1 / 3
-GIVEAWAY_AUROC = 0.97
 
 _BY_ROLE = {
     "treatment": "a treatment",
@@ -80,45 +71,3 @@ def _ruled_out(variable: Variable, registry: Registry) -> str | None:
         if re.search(pattern, words or "index"):
             return why
     return "an identifier, free text or empty" if variable.kind == "text" else None
-
-
-def unfit(name: str, training: Cohort, may_be_missing: bool) -> str | None:
-    """Why a column's values rule it out, if they do."""
-    column, numbers = training.patients[name], training.numbers(name)
-    missing = np.isnan(numbers)
-    if _gives_away(numbers, training, training.variables[name].kind == "number"):
-        return "it all but gives the outcome away"
-    if name not in VARIABLES and _marks_the_outcome(numbers, training):
-        return "one of its values all but gives the outcome away"
-    if missing.mean() > MOST_MISSING and not may_be_missing:
-        return f"missing for {missing.mean():.0%} of patients"
-    if name not in VARIABLES and _counts_rows(column):
-        return "an identifier"
-    return None
-
-
-def _gives_away(numbers: np.ndarray, training: Cohort, ordered: bool) -> bool:
-    """By its values, or by where it is blank."""
-    missing = np.isnan(numbers)
-    if ordered:
-        readings = [missing.astype(float), *(np.where(missing, end, numbers) for end in (-1e300, 1e300))]
-    else:
-        readings = [training.event_rates(numbers)]
-    for reading in readings[:: 1 if missing.any() else 2]:
-        area = auroc(tally(reading, training.event))
-        if area.value is not None and abs(area.value - 0.5) >= GIVEAWAY_AUROC - 0.5:
-            return True
-    return False
-
-
-def _marks_the_outcome(numbers: np.ndarray, training: Cohort) -> bool:
-    """A value that a good part of the rarer outcome has, and next to nobody else, as "died by day 14" would."""
-    rarer = training.event if 2 * training.events <= len(training) else ~training.event
-    counts = tally(np.nan_to_num(numbers, nan=-65_000), rarer)
-    return bool(((counts.events >= max(30, counts.n_events / 5)) & (counts.others <= counts.sizes / 50)).any())
-
-
-def _counts_rows(column: pl.Series) -> bool:
-    """Whole numbers that never repeat among many patients."""
-    whole = column.dtype.is_float() and bool((column % 1 == 0).all())
-    return whole and column.count() >= 50 and column.drop_nulls().n_unique() == column.count()

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.cohort.imputation import Filled
 from prehospital.cohort.sites import some_of
-from prehospital.learn.recalibration import REJECT_LINE_BELOW
 from prehospital.models import Model
 from prehospital.stats.arrays import Floats
-from prehospital.stats.calibration import CLIP, observed_over_expected
+from prehospital.stats.calibration import finite_log_odds, observed_over_expected
 from prehospital.stats.estimate import flatten
 from prehospital.stats.funnel import funnel
 from prehospital.stats.monotone import fit_risk_curve, fit_risk_line
@@ -33,7 +32,6 @@ _SUMS = (
     (_COUNT * (_RISK.is_null() & _EVENT)).sum().alias("unscored_events"),
 )
 _ROUNDED = pl.selectors.float().round(9)  # the last digits of a sum depend on its order
-
 
 _Fill = Callable[[Cohort], Filled]
 
@@ -85,7 +83,7 @@ def _fitted_to(standard: pl.DataFrame) -> Callable[[pl.DataFrame], pl.DataFrame]
     line, curve = fit_risk_line(counts), fit_risk_curve(counts)
 
     def refitted(cells: pl.DataFrame) -> pl.DataFrame:
-        given, bends = _log_odds(cells), curve.p_against_line < REJECT_LINE_BELOW
+        given, bends = _log_odds(cells), curve.rejects_line
         log_odds = np.interp(given, curve.knots, curve.log_odds) if bends else line.intercept + line.slope * given
         return cells.with_columns(given=_RISK, risk=pl.Series(expit(log_odds), nan_to_null=True))
 
@@ -93,7 +91,7 @@ def _fitted_to(standard: pl.DataFrame) -> Callable[[pl.DataFrame], pl.DataFrame]
 
 
 def _log_odds(cells: pl.DataFrame) -> Floats:
-    return np.asarray(logit(cells["risk"].to_numpy().clip(CLIP, 1 - CLIP)).round(3))
+    return finite_log_odds(cells["risk"].to_numpy()).round(3)
 
 
 def _by_site(patients: pl.DataFrame, *more: pl.Expr) -> pl.DataFrame:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.sampling import shuffled_within
 from prehospital.learn.learned import CannotLearn, Material
 from prehospital.learn.methods import AnyDerivation, learn
 from prehospital.models import Model
 from prehospital.models.terms import Banded
 from prehospital.stats.arrays import Integers
 from prehospital.stats.calibration import calibration
-from prehospital.stats.estimate import Z95, flatten, wald
+from prehospital.stats.estimate import flatten, wald
 from prehospital.stats.roc import auroc
 from prehospital.study.results import Row
 
@@ -32,21 +33,17 @@ def cross_validate(derivation: AnyDerivation, cohort: Cohort, final: Model, seed
     for fold in range(FOLDS):
         if model := try_to_learn(derivation, cohort.take(folds != fold), seed):
             unseen = cohort.take(folds == fold)
-            risks[folds == fold] = unseen.results(model, ["risk"])["risk"].to_numpy()
-            areas.append(auroc(unseen.tally(unseen.totals(model))))
+            risks[folds == fold] = unseen.risks(model)
+            areas.append(auroc(unseen.by_total(model)))
     values = [area.value for area in areas if area.value is not None]
-    errors = [
-        max(a.high - a.value, a.value - a.low) / Z95
-        for a in areas
-        if a.value is not None and a.low is not None and a.high
-    ]
+    errors = [area.error for area in areas if area.error is not None]
     if len(values) == FOLDS and errors:
         # Folds share training patients, so their AUROCs are not independent (Nadeau and Bengio 2003).
         variance = float(np.mean(np.square(errors))) * (1 / FOLDS + 1 / (FOLDS - 1))
         yield flatten(
             calibration(cohort.tally(risks)),
             auroc=wald(float(np.mean(values)), variance, 0, 1),
-            apparent_auroc=auroc(cohort.tally(cohort.totals(final))).value,
+            apparent_auroc=auroc(cohort.by_total(final)).value,
         )
 
 
@@ -69,7 +66,6 @@ def _choices(card: Model) -> Sequence[tuple[str, float | None]]:
 
 def _parts(cohort: Cohort, count: int, seed: int) -> Integers:
     """Each patient's part, at random and with the same event rate in each."""
-    shuffled = np.random.default_rng(seed).permutation(len(cohort))
     parts = np.empty(len(cohort), dtype=np.int64)
-    parts[shuffled[np.argsort(cohort.event[shuffled], kind="stable")]] = np.arange(len(cohort)) % count
+    parts[shuffled_within(cohort.event, np.random.default_rng(seed))] = np.arange(len(cohort)) % count
     return parts

@@ -60,6 +60,11 @@ class Results:
             return []
         return self.tables[name].filter(True, **labels).to_dicts()
 
+    @property
+    def held_out_sets(self) -> list[str]:
+        """The test set first."""
+        return [row["set"] for row in reversed(self.rows("sets")) if row["set"] != "train"]
+
     def is_refitted(self, name: str) -> bool:
         return self.written.get(name, self.tested[name]) is not self.tested[name]
 

@@ -7,15 +7,16 @@ from pathlib import Path
 from prehospital.cohort.cohort import Cohort, Patients
 from prehospital.cohort.engine import EngineCohort
 from prehospital.cohort.engine_split import split_in_engine
-from prehospital.cohort.splits import Split, split_cohort
+from prehospital.cohort.splits import split_cohort
 from prehospital.errors import InputError
 from prehospital.learn.learned import Material
 from prehospital.learn.methods import AnyDerivation
 from prehospital.models import Model, published_names
 from prehospital.notices import step
 from prehospital.readers import Data, Registry
-from prehospital.readers.engine import is_engine_frame
-from prehospital.readers.engine_registry import EngineRegistry
+from prehospital.readers.engines import is_engine_frame
+from prehospital.readers.engines.queries import tuned
+from prehospital.readers.engines.registry import EngineRegistry
 from prehospital.readers.sources import Origin
 from prehospital.scoring.columns import check_distinct
 from prehospital.study.appraisal import appraise
@@ -23,24 +24,26 @@ from prehospital.study.assembly import Assembly, assemble, outcome_variable
 from prehospital.study.baseline import add_baseline, describe_sets
 from prehospital.study.definition import Study
 from prehospital.study.filling import Filling
-from prehospital.study.fitting import derive_all, refit, take_comparators, with_predictors
+from prehospital.study.fitting import derive_all, refit, take_comparators
 from prehospital.study.judging import judge
 from prehospital.study.results import Results
 from prehospital.study.support import nothing_to_run
+from prehospital.study.vetting import with_predictors
 
 MAX_SAMPLE = 200_000
 
 
 def run(study: Study, data: Data, comparators: Sequence[Model] | None, max_sample: int = MAX_SAMPLE) -> Results:
     """Of patients in an engine, at most `max_sample` are brought here, to be searched."""
-    names = [name for derivation in study.derive for name in derivation.model_names] + [
-        model.name for model in comparators or ()
-    ]
+    names = [name for derivation in study.derive for name in derivation.model_names]
+    names += [model.name for model in comparators or ()]
     check_distinct([name.lower() for name in names])
     step("Reading the patients")
     with ExitStack() as in_engine:
+        if is_engine_frame(data):
+            in_engine.enter_context(tuned(data))
         assembly, cohort, results = _read(study, data, comparators)
-        everyone, sets = _split(cohort, assembly.split, max_sample, results, in_engine)
+        everyone, sets = _split(cohort, assembly, max_sample, results, in_engine)
         derivations = _describe(assembly, everyone, sets, results)
         fitted_on = everyone if study.refit else _training(sets)
         del cohort, everyone  # in memory they are a second copy of the sets
@@ -80,19 +83,20 @@ def _in_memory(study: Study, data: Data, comparators: Sequence[Model]) -> Regist
 
 
 def _split(
-    cohort: Cohort | EngineCohort, split: Split, max_sample: int, results: Results, in_engine: ExitStack
+    cohort: Cohort | EngineCohort, assembly: Assembly, max_sample: int, results: Results, in_engine: ExitStack
 ) -> tuple[Patients, Mapping[str, Patients]]:
     """All the patients, and their sets. An engine holds them until `in_engine` closes."""
-    seed = results.study.seed
+    split, models, seed = assembly.split, assembly.comparators, results.study.seed
     if isinstance(cohort, Cohort):
         sets = split_cohort(cohort, split, seed)
         if split.per_site and (untested := _sites_in(cohort) - _sites_in(sets["test"])):
             results.notes.append(f"Sites with no test patients, as they have too few cases or dates: {untested:,}.")
         return cohort, sets
     if split.method == "none":
+        in_engine.enter_context(cohort.rows.kept(models))
         return cohort, {"test": cohort}
     step("Splitting the patients, and drawing a sample")
-    everyone, parts = in_engine.enter_context(split_in_engine(cohort, float(split.test), seed, max_sample))
+    everyone, parts = in_engine.enter_context(split_in_engine(cohort, float(split.test), seed, max_sample, models))
     sizes = {name: len(patients.sample) for name, patients in ({"all": everyone} | parts).items()}
     results.data["sample"] = {"max_sample": max_sample} | sizes
     return everyone, parts

@@ -1,16 +1,16 @@
 """How much of a study a file can support. What it cannot is an error, or is left out and listed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.splits import Split
 from prehospital.errors import InputError
 from prehospital.learn.methods import AnyDerivation
 from prehospital.models import Model, published_models
-from prehospital.models.terms import Banded
 from prehospital.readers import Registry
 from prehospital.scoring.table import patients_for
+from prehospital.study.assumptions import assuming
 from prehospital.study.definition import Study
 from prehospital.study.predictors import readable
 from prehospital.study.results import Results
@@ -86,7 +86,7 @@ def with_variable_names(derivation: AnyDerivation, registry: Registry) -> tuple[
 def supported_models(
     named: Sequence[Model] | None, registry: Registry, outcome: Variable, results: Results
 ) -> list[Model]:
-    named = named and [_assuming(model, results.study.compare.assume.get(model.name, {})) for model in named]
+    named = named and [assuming(model, results.study.compare.assume.get(model.name, {})) for model in named]
     if named is not None and not results.study.skip_unsupported:
         for model in named:
             patients_for(model, registry)  # stops here if it cannot be read
@@ -102,24 +102,6 @@ def supported_models(
     return supported
 
 
-def _assuming(model: Model, levels: Mapping[str, str]) -> Model:
-    """The model with a "not measured" row for each of these inputs, worth the points of the given level."""
-    terms = list(model.terms)
-    for name, level in levels.items():
-        found = [
-            (at, term.model_copy(update={"not_measured": band.points}))
-            for at, term in enumerate(terms)
-            if isinstance(term, Banded) and term.input == name
-            for band in term.bands
-            if band.holds(level, model.variables[name])
-        ]
-        if len(found) != 1:
-            raise InputError(f"{model.name} cannot assume {name} = '{level}': its card has no single row for that.")
-        terms[found[0][0]] = found[0][1]
-    said = tuple(f"Here an unknown {name} counts as {level}." for name, level in levels.items())
-    return model.changed(terms=tuple(terms), notes=model.notes + said) if levels else model
-
-
 def _lacks(registry: Registry, variable: Variable) -> bool:
     """Whether the file has no column for a variable, or an empty one."""
     return not (registry.has(variable) and registry.known(variable))
@@ -127,9 +109,8 @@ def _lacks(registry: Registry, variable: Variable) -> bool:
 
 def _fits(model: Model, outcome: Variable) -> bool:
     words = re.sub(r"[\W_]+", " ", outcome.name.lower())
-    return bool(re.search(_OUTCOME_WORDS[model.outcome], words)) and not re.search(
-        r"\b(no|not|non|free|without)\b", words
-    )
+    negated = re.search(r"\b(no|not|non|free|without)\b", words)
+    return bool(re.search(_OUTCOME_WORDS[model.outcome], words)) and not negated
 
 
 def nothing_to_run(results: Results) -> str:

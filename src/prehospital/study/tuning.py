@@ -23,8 +23,7 @@ def as_settings(card: Model) -> Row:
 
 def gain_by_editing(edited: Model, automatic: Model, validation: Cohort) -> Row:
     """Edited less automatic, on the validation patients that both can score."""
-    ranks = {
-        name: score_set(model, Filled.as_recorded(validation)).rank for name, model in (("a", edited), ("b", automatic))
-    }
-    test = paired_tests(ranks, validation.event)["a", "b"]
+    patients = Filled.as_recorded(validation)
+    ranks = {"edited": score_set(edited, patients).rank, "automatic": score_set(automatic, patients).rank}
+    test = paired_tests(ranks, validation.event)["edited", "automatic"]
     return flatten(n=test.n, automatic_auroc=test.auroc_b, edited_auroc=test.auroc_a, difference=test.difference)

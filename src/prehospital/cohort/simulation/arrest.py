@@ -14,7 +14,6 @@ from scipy.special import expit
 
 from prehospital.cohort.simulation.draws import (
     Draws,
-    Mask,
     Numbers,
     Wholes,
     blank,
@@ -23,6 +22,7 @@ from prehospital.cohort.simulation.draws import (
     from_percentiles,
     whole,
 )
+from prehospital.stats.arrays import Mask
 
 
 class _Community(NamedTuple):

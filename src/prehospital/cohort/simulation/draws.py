@@ -10,11 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtr
 
+from prehospital.stats.arrays import Mask
 from prehospital.variables import VARIABLES
 
 Numbers = NDArray[np.floating[Any]]
 Wholes = NDArray[np.int16]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ import polars as pl
 
 from prehospital.cohort.simulation.draws import (
     Draws,
-    Mask,
     Numbers,
     Wholes,
     blank,
@@ -23,6 +22,7 @@ from prehospital.cohort.simulation.draws import (
     graded,
     whole,
 )
+from prehospital.stats.arrays import Mask
 
 AGE_PERCENTILES = {0: 0, 1.2: 15.5, 10: 21, 25.7: 31, 50: 52, 74.6: 70, 90: 82, 99.2: 89.5, 100: 101}
 AGENCY_PERCENT = dict(zip("ABCDEFGHIJKL", (22, 17, 13, 11, 9, 7.5, 6, 5, 4, 2.5, 2, 1), strict=True))

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from prehospital.learn.banding import NO_BAND, Banding, by_cuts
+from prehospital.learn.rounding import significant
 from prehospital.stats.arrays import Floats, Integers
 from prehospital.variables import Variable
 
@@ -68,7 +69,7 @@ def cut_at_round_numbers(variable: Variable, numbers: Floats) -> Banding:
         near_zero = _unit_within(abs(place) / 4) if distinct[0] >= 0 and place else usual
         unit = max(_unit_within(high - low), min(usual, near_zero), float(np.all(distinct % 1 == 0)))
         # Where many patients share a value, a cut is offered on each side of it.
-        cuts += [float(f"{steps * unit:.12g}") for steps in (math.floor(place / unit), math.floor(place / unit) + 1)]
+        cuts += [significant(steps * unit, 12) for steps in (math.floor(place / unit), math.floor(place / unit) + 1)]
     # Of cuts with no patient between them, the roundest stands.
     by_split = {int(np.searchsorted(distinct, cut)): cut for cut in sorted(cuts, key=_roundness)}
     return by_cuts(variable, list(by_split.values()), numbers)

@@ -9,16 +9,18 @@ from pydantic import Field
 from scipy.special import expit
 
 from prehospital.cohort.cohort import Cohort
+from prehospital.cohort.sampling import sample_by_outcome
 from prehospital.errors import InputError
 from prehospital.learn.band_fit import count_cells, fit_bands, pool_over_draws
 from prehospital.learn.banding import Banding
-from prehospital.learn.candidates import distinct_predictors, overlapping, sample_by_outcome
-from prehospital.learn.cards import CardSettings, card_model, coefficient_table, first_bandings
+from prehospital.learn.candidates import distinct_predictors, overlapping
+from prehospital.learn.cards import card_model, coefficient_table, first_bandings
 from prehospital.learn.joint.bins import Binned, Shape, bins_of, cut_at_round_numbers, in_shape
 from prehospital.learn.joint.search import Budget, Choice, Search
 from prehospital.learn.joint.teacher import teach
 from prehospital.learn.joint.whole_points import whole_points
 from prehospital.learn.learned import FEWEST_EVENTS, CannotLearn, Learned, Material, require_events
+from prehospital.learn.settings import CardSettings
 from prehospital.stats.arrays import Floats
 
 MOST_RARE, MOST_COMMON = 40_000, 80_000
@@ -76,7 +78,7 @@ def learn_joint(settings: Joint, material: Material) -> Learned:
     training = material.in_bands(bandings)
     if material.sampled_from:  # the teacher saw only the sample, so points are fitted to everyone's outcomes
         cells = count_cells(bandings, training)
-        require_events(round(cells.events.sum()), round(cells.sizes.sum()))
+        require_events(cells.n_events, cells.n)
         for at, banding, by_band in zip(chosen, bandings, fit_bands(cells).log_odds, strict=True):
             effects[at] = _effects(binned[at], by_band, range(1, banding.measured))
         _require_effects(binned, effects)
@@ -184,5 +186,6 @@ def _merge_equal(bandings: Sequence[Banding], points: Sequence[Floats]) -> tuple
         for band in reversed(range(1, banding.measured)):
             if by_band[band] == by_band[band - 1] and not banding.fixed:
                 banding, by_band = banding.merged(band - 1, band), np.delete(by_band, band)
-        kept += [(banding, by_band)] * bool(by_band.any() or banding.fixed)
+        if by_band.any() or banding.fixed:
+            kept.append((banding, by_band))
     return [banding for banding, _ in kept], [by_band for _, by_band in kept]

@@ -6,7 +6,8 @@ from prehospital.models.card import outcome_label
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Bullets, Figure, Heading, Text
 from prehospital.report.sections import appraisal, sites
-from prehospital.report.sections.cautions import cautions, is_backwards
+from prehospital.report.sections.cautions import cautions
+from prehospital.report.standings import beats_chance, is_backwards, ranked, versus
 from prehospital.report.wording import (
     count,
     cutoff,
@@ -16,6 +17,7 @@ from prehospital.report.wording import (
     model_label,
     patients,
     percent,
+    set_percent,
     three,
     two,
 )
@@ -74,34 +76,13 @@ def findings(results: Results) -> Iterator[Text]:
 def _in_practice(row: Row, results: Results) -> str:
     name = row["model"]
     if row["flagged"] == 1:
-        aim = f"{100 * results.study.evaluation.sensitivity:g}%"
+        aim = set_percent(results.study.evaluation.sensitivity)
         return f"{name} finds {aim} of those with the outcome only by flagging everyone: too many have its best value."
     return (
         f"Flagging {name} values of {'at least' if row['rule'] == '>=' else 'at most'} {cutoff(row)} picks out"
         f" {percent(row['flagged'])} of patients, and {percent(row['sensitivity'])} of those with the outcome."
         f" Of those flagged, {percent(row['ppv'])} have it."
     ) + " These points are the tested card's, not the refitted one's." * results.is_refitted(name)
-
-
-def ranked(results: Results) -> list[Row]:
-    """The models from best to worst by their wins on shared patients, and then by their own AUROC."""
-    rows = [row for row in results.rows("discrimination", set="test") if row["auroc"] is not None]
-    pairs = results.rows("delong", set="test")
-    winners = [p["model_a"] if p["difference"] > 0 else p["model_b"] for p in pairs if p["difference"]]
-    return sorted(rows, key=lambda row: (-winners.count(row["model"]), -row["auroc"]))
-
-
-def versus(a: str, b: str, results: Results) -> Row:
-    """The paired test, turned so that the difference is a minus b."""
-    for row in results.rows("delong", set="test", model_a=a, model_b=b):
-        return row
-    row = results.rows("delong", set="test", model_a=b, model_b=a)[0]
-    turned = {
-        "difference": "difference",
-        "difference_low": "difference_high",
-        "difference_high": "difference_low",
-    }
-    return row | {new: row[old] and -row[old] for new, old in turned.items()}
 
 
 def _verdict(rows: Sequence[Row], results: Results) -> Text:
@@ -111,7 +92,7 @@ def _verdict(rows: Sequence[Row], results: Results) -> Text:
         f"AUROC for {outcome} was {interval(best, 'auroc')} in {count(best['n'])} {patients(results)},"
         f" {count(best['events'])} of them with that outcome."
     )
-    if (best["auroc_low"] or best["auroc"]) <= 0.5:
+    if not beats_chance(best):
         return Text(f"The highest was {name}: its {area}", "No model did clearly better than chance.")
     tests = {row["model"]: versus(name, row["model"], results) for row in others}
     tests = {other: test for other, test in tests.items() if test["difference"] is not None}
@@ -141,11 +122,11 @@ def _calibration(name: str, results: Results) -> Text:
             " Both would be 1 if the risks were exactly right."
         )
         local = ", recalibrated on the training patients," * (name in results.given and name in results.written)
-        return Text(detail, f"The risks from {name}{local} {judge_calibration(row)}.")
+        return Text(detail, f"The risks from {name}{local} {_judge_calibration(row)}.")
     return Text("It ranks patients, but its calibration cannot be judged.", f"{name} gives no risk.")
 
 
-def judge_calibration(row: Row) -> str:
+def _judge_calibration(row: Row) -> str:
     """A fault must be both clear (the interval leaves out 1) and large enough to matter (over 10%)."""
     faults = {"observed_expected": ("too high", "too low"), "slope": ("too extreme", "too close together")}
     if any(row[f"{name}_low"] is None for name in faults):

@@ -1,4 +1,4 @@
-"""Whether predicted risks are right, and whether acting on them would help."""
+"""Whether predicted risks are right."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,13 @@ from prehospital.models.compiler import plan_of
 from prehospital.models.format import RiskCurve
 from prehospital.report import figures
 from prehospital.report.blocks import Block, Figure, Table, Text
-from prehospital.report.sections.discrimination import held_out_sets
 from prehospital.report.wording import count, four, interval, listing, model_label, two
 from prehospital.study.results import Results
 
 
 def blocks(results: Results) -> Iterator[Block]:
     yield from _where_risks_come_from(results)
-    for held_out in (name + cases for name in held_out_sets(results) for cases in ("", "_complete_cases")):
+    for held_out in (name + cases for name in results.held_out_sets for cases in ("", "_complete_cases")):
         if rows := results.rows("calibration", set=held_out):
             clipped = [f"{row['model']} {count(row['clipped'])}" for row in rows if row["clipped"]]
             yield Table(
@@ -59,19 +58,3 @@ def _where_risks_come_from(results: Results) -> Iterator[Text]:
         )
     if without := [name for name, model in results.tested.items() if not model.has_risk]:
         yield Text(f"No risk is published for {listing(without)}, so only the observed rate per score is shown.")
-
-
-def usefulness_blocks(results: Results) -> Iterator[Block]:
-    if curves := figures.models_in(results, "decision_curve"):
-        shared = next(iter(curves.values()))[0]["n"]
-        yield Figure(
-            "decision_curve",
-            figures.decision_curve(results, curves),
-            f"Decision curves on the {count(shared)} test patients that all these models can score. Acting on a"
-            " model helps where its curve is above both acting on everyone and acting on nobody.",
-        )
-    if histograms := figures.models_in(results, "risk_distribution"):
-        caption = (
-            "Predicted risks in test patients with the outcome (orange, upwards) and without it (blue, downwards)."
-        )
-        yield Figure("risk_distribution", figures.risk_distribution(results, histograms), caption)

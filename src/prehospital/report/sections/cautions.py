@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from prehospital.models.card import describe_evidence, outcome_label
 from prehospital.report.sections import engine
+from prehospital.report.standings import is_backwards, rarer_outcome
 from prehospital.report.wording import count, listing, model_label, percent, three
 from prehospital.study.results import Results, Row
 from prehospital.variables import VARIABLES
@@ -20,11 +21,6 @@ def cautions(results: Results) -> Iterator[str]:
         yield f"Left out of this report: {'; '.join(missing)}."
     yield from engine.caution(results)
     yield from results.notes
-
-
-def rarer_outcome(row: Row) -> int:
-    fewer: int = min(row["events"], row["n"] - row["events"])
-    return fewer
 
 
 def _about_the_patients(results: Results) -> Iterator[str]:
@@ -94,10 +90,6 @@ def _about_the_models(results: Results) -> Iterator[str]:
                 f"The figures for {name} come from a model derived without the test patients. The saved one was then"
                 " refitted on all patients, so its bands and points can differ."
             )
-
-
-def is_backwards(row: Row) -> bool:
-    return row["auroc"] is not None and (row["auroc_high"] or row["auroc"]) < 0.5
 
 
 def _most(rows: list[Row], column: str) -> Row | None:

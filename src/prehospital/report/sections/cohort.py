@@ -44,23 +44,23 @@ def blocks(results: Results) -> Iterator[Block]:
     if "baseline" in results.tables:
         groups = {"All": "all", "With the outcome": "event", "Without": "no_event"}
         by_outcome = {title: results.rows("baseline", set="all", group=group) for title, group in groups.items()}
-        yield baseline_table("Patients by outcome", by_outcome, with_p=True)
+        yield _baseline_table("Patients by outcome", by_outcome, with_p=True)
         if len(sets) > 1:
             by_set = {row["set"]: results.rows("baseline", set=row["set"], group="all") for row in sets}
-            yield baseline_table("Patients by set, as recorded", by_set, folded=True)
+            yield _baseline_table("Patients by set, as recorded", by_set, folded=True)
             for name in by_set:
                 by_outcome = {title: results.rows("baseline", set=name, group=group) for title, group in groups.items()}
-                yield baseline_table(f"Patients by outcome in the {name} set", by_outcome, with_p=True, folded=True)
+                yield _baseline_table(f"Patients by outcome in the {name} set", by_outcome, with_p=True, folded=True)
         if "baseline_imputed" in results.tables:
             by_set = {row["set"]: results.rows("baseline_imputed", set=row["set"], group="all") for row in sets}
-            yield baseline_table("Patients by set, after imputation (the first draw)", by_set, folded=True)
+            yield _baseline_table("Patients by set, after imputation (the first draw)", by_set, folded=True)
 
 
 def _period(row: Row) -> str:
     return f"{row['first_month']} to {row['last_month']}" if row.get("first_month") else NOTHING
 
 
-def baseline_table(caption: str, groups: Mapping[str, list[Row]], with_p: bool = False, folded: bool = False) -> Table:
+def _baseline_table(caption: str, groups: Mapping[str, list[Row]], with_p: bool = False, folded: bool = False) -> Table:
     found = [{(row["variable"], row["level"]): row for row in rows} for rows in groups.values()]
     keys = list(dict.fromkeys(key for group in found for key in group))
     lines = []

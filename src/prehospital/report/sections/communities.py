@@ -58,13 +58,11 @@ def _cards(name: str, sites: list[str], results: Results) -> Table:
 def _travel(name: str, results: Results) -> Iterator[Block]:
     rows = [row for row in results.rows("leave_one_site_out", model=name) if row["auroc"] is not None]
     for mean in (row for row in rows if (row["site"], row["card"]) == (OVERALL, "difference")):
-        better = (
-            "The weighted card"
-            if mean["auroc_low"] > 0
-            else "The pooled card"
-            if mean["auroc_high"] < 0
-            else "Neither card clearly"
-        )
+        better = "Neither card clearly"
+        if mean["auroc_low"] > 0:
+            better = "The weighted card"
+        elif mean["auroc_high"] < 0:
+            better = "The pooled card"
         yield Text(
             f"Where each was left out, the AUROC of weighted less pooled was {interval(mean, 'auroc', four)}.",
             f"{better} travels better.",

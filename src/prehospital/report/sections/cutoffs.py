@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from prehospital.report.blocks import Block, Table, Text
-from prehospital.report.sections.discrimination import held_out_sets
-from prehospital.report.wording import count, cutoff, interval, model_label, percent, short
+from prehospital.report.wording import count, cutoff, interval, model_label, percent, set_percent, short
 from prehospital.study.results import Results, Row
 
 _MEASURES = {
@@ -20,7 +19,7 @@ _MEASURES = {
 
 def blocks(results: Results) -> Iterator[Block]:
     settings = results.study.evaluation
-    aim = f"{'at least' if settings.cutoff_rule == 'at_least' else 'nearest to'} {100 * settings.sensitivity:g}%"
+    aim = f"{'at least' if settings.cutoff_rule == 'at_least' else 'nearest to'} {set_percent(settings.sensitivity)}"
     chosen = (
         "on the training patients"
         if results.rows("sets", set="train")
@@ -31,7 +30,7 @@ def blocks(results: Results) -> Iterator[Block]:
         " share of patients with the outcome who are missed. Overtriage is the share of those flagged who do not"
         " have it."
     )
-    for held_out in held_out_sets(results):
+    for held_out in results.held_out_sets:
         if rows := results.rows("operating_point", set=held_out):
             yield Table(
                 f"At the chosen cut-off, in the {held_out} set",

@@ -1,26 +1,19 @@
-"""How well the models rank patients, overall and in subgroups."""
+"""How well the models rank patients."""
 
 from collections.abc import Iterator
 from itertools import combinations, groupby
 
 from prehospital.report import diagrams, figures
-from prehospital.report.blocks import Block, Figure, Table, Text
-from prehospital.report.sections.answer import ranked, versus
-from prehospital.report.wording import NOTHING, count, interval, model_label, p_value, two
+from prehospital.report.blocks import Block, Figure, Table
+from prehospital.report.standings import ranked, versus
+from prehospital.report.wording import count, interval, model_label, p_value, two
 from prehospital.study.results import Results
 
-MOST_LEVELS_SHOWN = 25
 MOST_IN_MATRIX = 15
-_BY = {"sex": "Sex", "age": "Age", "site": "Site", "arrest": "Cardiac arrest"}
-
-
-def held_out_sets(results: Results) -> list[str]:
-    """The test set first."""
-    return [row["set"] for row in reversed(results.rows("sets")) if row["set"] != "train"]
 
 
 def blocks(results: Results) -> Iterator[Block]:
-    for held_out in held_out_sets(results):
+    for held_out in results.held_out_sets:
         complete = {row["model"]: row for row in results.rows("discrimination", set=f"{held_out}_complete_cases")}
         lines = [
             [model_label(row["model"], results), interval(row, "auroc")]
@@ -62,33 +55,4 @@ def blocks(results: Results) -> Iterator[Block]:
             text_columns=2,
             note="DeLong's test on the patients that both models can score. p is not adjusted for many comparisons.",
             folded=len(pairs) > 3,
-        )
-
-
-def subgroup_blocks(results: Results) -> Iterator[Block]:
-    if "subgroups" not in results.tables:
-        return
-    yield Text("A model can do well overall and badly in one group. Small groups have wide intervals.")
-    for name in results.tested:
-        lines, hidden = [], 0
-        for by, title in _BY.items():
-            rows = results.rows("subgroups", model=name, by=by)
-            largest = sorted(rows, key=lambda row: -row["n"])[:MOST_LEVELS_SHOWN]
-            hidden += len(rows) - len(largest)
-            lines += [
-                [title, row["level"], count(row["n"]), count(row["events"]), count(row["unscored"])]
-                + [interval(row, "auroc"), interval(row, "observed_expected", two)]
-                for row in rows
-                if row in largest
-            ]
-        yield Table(
-            f"{model_label(name, results)} in subgroups of the test set",
-            ["By", "Group", "Patients scored", "Events", "Not scored", "AUROC (95% CI)", "Observed/expected"],
-            lines,
-            text_columns=2,
-            note=f"{NOTHING} marks what the data cannot give."
-            + " In arrest means a recorded arrest, or a pulse or systolic pressure of 0."
-            * any("in arrest" in line[1] for line in lines)
-            + f" The {hidden:,} smallest sites are only in tables/subgroups.csv." * bool(hidden),
-            folded=name != next(iter(results.tested)),
         )

@@ -6,7 +6,7 @@ from prehospital.cohort.imputation import DRAWS
 from prehospital.models.card import outcome_label
 from prehospital.report.blocks import Block, Table, Text
 from prehospital.report.sections import engine
-from prehospital.report.wording import count, listing
+from prehospital.report.wording import count, listing, set_percent
 from prehospital.study.results import Results
 
 _LEARNERS = {
@@ -84,7 +84,7 @@ def _split(results: Results) -> str:
     split = results.study.split
     if split.method == "none":
         return "The models were applied as they are to all eligible patients, who form the test set."
-    share = f"{100 * split.test:g}%" if isinstance(split.test, float) else "year"
+    share = set_percent(split.test) if isinstance(split.test, float) else "year"
     test = {
         "random": f"a random {share} of patients" + ", stratified by outcome" * ("engine" not in results.data),
         "temporal": f"the patients from {split.test_from} on" if split.test_from else f"the latest {share} of patients",

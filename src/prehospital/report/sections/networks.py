@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from prehospital.report import model_figures
 from prehospital.report.blocks import Block, Figure, Heading, Table
 from prehospital.report.wording import count, interval, three, two
+from prehospital.study.networks import FEWEST_IN_BIN
 from prehospital.study.results import Results
 
 
@@ -18,7 +19,8 @@ def blocks(results: Results) -> Iterator[Block]:
                 f"shapley_summary_{name}",
                 model_figures.shapley_summary(results, bins, sizes),
                 f"How much each input moves the risk from {name}: exact Shapley values of {count(summary[0]['n'])} test"
-                " patients. A dot is at least 20 patients. Dark marks low values (or no), light high ones.",
+                f" patients. A dot is at least {FEWEST_IN_BIN} patients. Dark marks low values (or no), light high"
+                " ones.",
             )
             yield Figure(
                 f"shapley_dependence_{name}",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prehospital.learn.recalibration import GROUPS
 from prehospital.report.blocks import Block, Table, Text
-from prehospital.report.wording import count, interval, model_label, percent
+from prehospital.report.wording import count, interval, model_label, percent, set_percent
 from prehospital.study.results import Results, Row
 
 
@@ -12,7 +12,7 @@ def blocks(results: Results) -> Iterator[Block]:
     if not (pairs := results.rows("net_reclassification")):
         return
     first = pairs[0]["model_a"]
-    low, high = (f"{100 * threshold:g}%" for threshold in results.study.evaluation.risk_groups)
+    low, high = map(set_percent, results.study.evaluation.risk_groups)
     yield Text(f"A test patient is at low risk under {low}, at high risk from {high}, and otherwise intermediate.")
     yield Table(
         f"Net share of patients whom {first} puts in a better-fitting group",

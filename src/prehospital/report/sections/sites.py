@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prehospital.cohort.sites import MOST_NAMED
 from prehospital.models.card import outcome_label
 from prehospital.report import site_figures
 from prehospital.report.blocks import Block, Figure, Table, Text
@@ -20,7 +21,7 @@ def finding(results: Results) -> Iterator[Text]:
     outcome, clear = outcome_label(results.outcome), []
     for side, words in (("above", "more"), ("below", "less")):
         if names := [row["site"] for row in sites if row["outside_998"] == side]:
-            shown = listing(names[:8] + [f"{len(names) - 8} more"] * (len(names) > 8))
+            shown = listing(names[:MOST_NAMED] + [f"{len(names) - MOST_NAMED} more"] * (len(names) > MOST_NAMED))
             clear.append(f"There was clearly {words} {outcome} at {shown} than in like patients of all sites together.")
     if clear and len(sites) >= MANY_SITES:
         clear.append(f"But among {len(sites):,} sites, chance alone would put {one(len(sites) / 500)} that far out.")

@@ -1,28 +1,17 @@
-"""How each model was derived, and its printable card."""
+"""How each model was derived."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
 from prehospital.learn.ranking import CLOSE_ENOUGH
-from prehospital.models import Model
-from prehospital.models.card import (
-    card_rows,
-    describe_evidence,
-    describe_formula,
-    describe_groups,
-    risk_by_total,
-)
-from prehospital.models.terms import plain
 from prehospital.report import model_figures
-from prehospital.report.blocks import Block, Bullets, Card, Figure, Heading, Table
+from prehospital.report.blocks import Block, Bullets, Figure, Heading, Table
 from prehospital.report.sections import engine
-from prehospital.report.wording import count, interval, p_value, percent, three, two, variable_label
+from prehospital.report.wording import count, interval, p_value, three, two, variable_label
 from prehospital.study.results import Results
 
-_MOST_RISKS = 34
 
-
-def derivation_blocks(results: Results) -> Iterator[Block]:
+def blocks(results: Results) -> Iterator[Block]:
     yield from engine.about_the_search(results)
     if left_out := results.rows("left_out", kind="column"):
         lines = [[row["name"], row["reason"]] for row in left_out]
@@ -72,35 +61,3 @@ def derivation_blocks(results: Results) -> Iterator[Block]:
                 note="The intervals take the variables and bands as given, and a single imputation as true, so they are"
                 " narrower than they should be.",
             )
-
-
-def card_blocks(results: Results) -> Iterator[Block]:
-    for model in (results.tested | results.written).values():
-        if not model.network:
-            yield card(model)
-
-
-def card(model: Model) -> Card:
-    rows = groupby(card_rows(model), key=lambda row: row.label)
-    risks = list(risk_by_total(model).items())
-    step = next(step for step in (1, 2, 5, 10, 20, 50) if len(risks) <= _MOST_RISKS * step)
-    shown = [(total, risk) for total, risk in risks if total % step == 0 or total in (risks[0][0], risks[-1][0])]
-    origin = model.provenance
-    fitted = (
-        [f"Fitted on {count(origin.patients)} patients, {count(origin.events)} with the outcome."] if origin else []
-    )
-    groups = [f"Groups: {'; '.join(describe_groups(model))}."] * bool(model.groups)
-    return Card(
-        model,
-        [(label, [(row.band, plain(row.points)) for row in bands]) for label, bands in rows],
-        [(str(total), percent(risk)) for total, risk in shown],
-        [
-            *describe_formula(model),
-            *groups,
-            *model.notes,
-            "If an input is missing there is no score: unknown is never normal.",
-            f"Evidence: {describe_evidence(model)}.",
-            *fitted,
-            *filter(None, [model.citation]),
-        ],
-    )
