@@ -117,6 +117,18 @@ def test_a_nan_is_missing_though_the_files_statistics_are_all_in_range(engine):
     assert engine.collect(score(engine.frame(table), "t_rts"))["t_rts_flags"][1] == "sbp missing"
 
 
+def test_spark_writes_methods_that_java_will_compile(spark):
+    spark.conf.set("spark.sql.adaptive.enabled", "false")  # or no code is written before it runs
+    try:
+        scored = score(spark.range(9).selectExpr("id as gcs", "id as sbp", "id as resp_rate", "id as age"), "gap")
+        stages = spark._jvm.org.apache.spark.sql.execution.debug.package.codegenStringSeq(
+            scored._jdf.queryExecution().executedPlan()
+        )
+    finally:
+        spark.conf.unset("spark.sql.adaptive.enabled")
+    assert 0 < max(stages.apply(at)._3().maxMethodCodeSize() for at in range(stages.size())) <= 8000
+
+
 def test_no_row_is_read_until_the_result_is(engine, repository):
     failing = {"duckdb": "error('was read: ' || sbp)::boolean", "spark": "raise_error('was read: ' || sbp) is null"}
     table = VITALS.with_columns(age=40, pulse=80, spo2=97)

@@ -13,8 +13,10 @@ from polars.testing import assert_frame_equal
 from scipy.stats import chi2
 
 import prehospital
+from prehospital.cohort import engine_rows
 from prehospital.errors import InputError
-from prehospital.readers.engine_queries import fetched
+from prehospital.models.table import column_for
+from prehospital.readers.engines.queries import fetched
 from prehospital.study import runner
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -100,11 +102,12 @@ def test_aurocs_and_paired_tests_match_proc(model_file):
 def test_a_card_is_the_same_in_spark_and_duckdb_however_the_rows_lie(spark, messy, tmp_path):
     messy.drop("site").write_parquet(path := str(tmp_path / "patients.parquet"))
     settings = {"predictors": ["age", "sbp", "gcs", "mechanism"]}
-    expected = derive(relation(messy.drop("site").reverse()), **settings)
+    expected, before = derive(relation(messy.drop("site").reverse()), **settings), spark.conf.getAll
     found = derive(spark.read.parquet(path).repartition(3), **settings)
     assert_same_study(found, expected)
     assert found.models == expected.models
     assert not spark.sparkContext._jsc.getPersistentRDDs()
+    assert spark.conf.getAll == before
 
 
 def test_the_split_follows_the_seed_and_not_the_order_of_rows(messy):
@@ -185,6 +188,24 @@ def test_only_the_sample_and_cells_are_fetched(registry, monkeypatch):
     assert max(heights) == 3000
     assert len(heights) <= 20
     assert connection.sql("SHOW ALL TABLES").fetchall() == []
+
+
+def test_each_model_scores_the_rows_once_and_a_failure_leaves_no_table(registry, monkeypatch):
+    scored, computation = [], engine_rows.computation
+    monkeypatch.setattr(engine_rows, "computation", lambda m, *rest: scored.append(m.name) or computation(m, *rest))
+    connection = duckdb.connect()
+    derive(connection.from_arrow(registry.to_arrow()), predictors=[*CUTS], models=["gap", "rts"])
+    assert scored == ["gap", "rts", "card"]
+    with pytest.raises(InputError, match="cannot be derived"):
+        derive(connection.from_arrow(registry.to_arrow()), max_sample=25, predictors=["gcs"])
+    assert connection.sql("SHOW ALL TABLES").fetchall() == []
+
+
+def test_a_model_replaces_the_results_of_another_of_its_name(model_file):
+    with engine_rows.EngineRows(nw.from_native(relation(pl.DataFrame({"age": [40.0]})))).kept([]) as rows:
+        for slope in (1, 2, 1):
+            rows.score([model := prehospital.load_model(model_file({"input": "age", "per_unit": slope}))])
+            assert fetched(rows.frame)[column_for(model, "total")].item() == 40 * slope
 
 
 def test_columns_outside_the_vocabulary_are_read_as_in_memory(registry):

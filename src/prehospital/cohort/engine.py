@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import Self
@@ -11,10 +11,11 @@ import narwhals as nw
 import polars as pl
 
 from prehospital.cohort.cohort import Cohort, Grouping, TooManyCells
+from prehospital.cohort.engine_rows import RESULTS, EngineRows
 from prehospital.errors import InputError
 from prehospital.models import Model
-from prehospital.models.table import evaluate, from_total, position_among
-from prehospital.readers.engine_queries import PLACE, VALUE, fenced, fetched, stacked
+from prehospital.models.table import column_for, from_total, position_among
+from prehospital.readers.engines.queries import PLACE, VALUE, fenced, fetched, stacked
 from prehospital.stats.tally import Tally
 from prehospital.variables import Variable
 from prehospital.variables.steps import LazyFrame, column_of
@@ -23,7 +24,6 @@ MOST_CELLS = 2_000_000
 MOST_VALUES = 20_000
 """Of one variable, counted once with the outcome and once without."""
 COUNT = ":count"
-_RESULTS = ("total", "outside")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class ScoredCells(Cohort):
     """Cells that hold each model's total in place of its inputs."""
 
     def results(self, model: Model, wanted: list[str]) -> pl.DataFrame:
-        total, outside = (nw.col(_result(model, name)) for name in _RESULTS)
+        total, outside = (nw.col(column_for(model, name)) for name in RESULTS)
         results = {"total": total, "outside": outside} | from_total(model, total)
         return nw.from_native(self.patients).select(results[name].alias(name) for name in wanted).to_native()
 
@@ -40,16 +40,20 @@ class ScoredCells(Cohort):
 class EngineCohort:
     """See `Patients`."""
 
-    frame: LazyFrame
-    """Each of `variables` in its `column_of`."""
+    rows: EngineRows
     census: Cohort
     drawn: Cohort | None = None
-    _plans: dict[tuple[str, ...], LazyFrame] = field(default_factory=dict, init=False)
-    """Frames with models' results, which take a while to build."""
+    where: nw.Expr | None = None
+    """Which of the rows are these patients, if not all."""
 
     @classmethod
     def with_known_outcome(cls, frame: LazyFrame, census: Cohort) -> Self:
-        return cls(frame.drop_nulls(column_of(census.outcome)), census)
+        outcome = column_of(census.outcome)
+        return cls(EngineRows(fenced(frame, [outcome]).drop_nulls(outcome)), census)
+
+    @property
+    def frame(self) -> LazyFrame:
+        return self.rows.frame if self.where is None else self.rows.frame.filter(self.where)
 
     @property
     def variables(self) -> Mapping[str, Variable]:
@@ -85,7 +89,7 @@ class EngineCohort:
         own = nw.coalesce(nw.when(nw.col(PLACE) == place).then(name) for place, name in enumerate(outside))
         cells = self._counted(frame.with_columns(own.alias(":outside")), [PLACE, VALUE, ":outside"], by or {})
         for place, model in enumerate(models):
-            names = {VALUE: _result(model, "total"), ":outside": _result(model, "outside")}
+            names = {VALUE: column_for(model, "total"), ":outside": column_for(model, "outside")}
             yield self._cohort(cells.filter(pl.col(PLACE) == place).rename(names), ScoredCells)
 
     def tallies(self, names: Sequence[str]) -> Iterable[Tally]:
@@ -111,11 +115,8 @@ class EngineCohort:
 
     def _scored(self, models: Sequence[Model]) -> tuple[LazyFrame, list[str]]:
         """The frame with each model's total and `outside`, and the names of those columns."""
-        results = [_result(model, name) for model in models for name in _RESULTS]
-        if (key := tuple(model.to_json() for model in models)) not in self._plans:
-            frame = reduce(_with_results, models, self.frame)
-            self._plans[key] = fenced(frame, results) if results else frame
-        return self._plans[key], results
+        self.rows.score(models)
+        return self.frame, [column_for(model, name) for model in models for name in RESULTS]
 
     def _counted(self, frame: LazyFrame, keys: Sequence[str], by: Grouping) -> pl.DataFrame:
         """The least number or date in a group stands for them all."""
@@ -171,15 +172,3 @@ def _band(variable: Variable, cuts: Sequence[float]) -> nw.Expr:
     if variable.kind == "date":
         return column.dt.year() * 4 + (column.dt.month() - 1) // 3
     return reduce(add, ((column >= cut).cast(nw.Int16) for cut in (-math.inf, *cuts)))
-
-
-def _with_results(frame: LazyFrame, model: Model) -> LazyFrame:
-    """A variable that has a result's name is carried past it in a copy."""
-    copies = {f":kept:{name}": name for name in _RESULTS if name in frame.columns}
-    frame = frame.select(*frame.columns, **copies) if copies else frame
-    scored = evaluate(model, frame, _RESULTS, keep=[name for name in frame.columns if name not in _RESULTS])
-    return scored.rename({name: _result(model, name) for name in _RESULTS} | copies)
-
-
-def _result(model: Model, name: str) -> str:
-    return f":{name}:{column_of(model.name)}"

@@ -5,7 +5,7 @@ numbered first, so each has a draw of their own; which of them has which cannot 
 whole numbers, so Spark and DuckDB agree.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from operator import add
@@ -15,8 +15,10 @@ import numpy as np
 
 from prehospital.cohort.cohort import Cohort
 from prehospital.cohort.engine import COUNT, EngineCohort, as_patients, number_of, take_census
+from prehospital.cohort.engine_rows import EngineRows
 from prehospital.cohort.splits import require_both_sets
-from prehospital.readers.engine_queries import fetched, held
+from prehospital.models import Model
+from prehospital.readers.engines.queries import fetched
 from prehospital.variables import Variable
 from prehospital.variables.steps import LazyFrame
 
@@ -27,29 +29,29 @@ _TEST, _ORDER = ":test", ":order"
 
 @contextmanager
 def split_in_engine(
-    cohort: EngineCohort, share: float, seed: int, most_sampled: int
+    cohort: EngineCohort, share: float, seed: int, most_sampled: int, models: Sequence[Model]
 ) -> Iterator[tuple[EngineCohort, dict[str, EngineCohort]]]:
-    """All the patients, and the `train` and `test` sets, each with its part of one sample."""
+    """All the patients, and the `train` and `test` sets, each with its part of one sample. `models` score them."""
     variables, outcome = cohort.variables, cohort.outcome
-    with held(_with_draws(cohort.frame, variables, share, seed)) as frame:
-        census = take_census(frame, variables, outcome, [_TEST])
+    with EngineRows(_with_draws(cohort.frame, variables, share, seed)).kept(models) as rows:
+        census = take_census(rows.frame, variables, outcome, [_TEST])
         cohort.require_all(counted := Cohort.of(census, variables, outcome, census[COUNT].to_numpy()))
-        sample = _sample(frame, cohort, most_sampled)
+        sample = _sample(rows.frame, cohort, most_sampled)
 
         def part(test: bool) -> EngineCohort:
-            own = (both.take(both.patients[_TEST].to_numpy() == test) for both in (counted, sample))
-            return EngineCohort(frame.filter(nw.col(_TEST) == test), *own)
+            cells, drawn = (both.take(both.patients[_TEST].to_numpy() == test) for both in (counted, sample))
+            return EngineCohort(rows, cells, drawn, where=nw.col(_TEST) == test)
 
         sets = {"train": part(test=False), "test": part(test=True)}
         require_both_sets({name: len(patients.sample) for name, patients in sets.items()}, "random", len(sample))
-        yield EngineCohort(frame, counted, sample), sets
+        yield EngineCohort(rows, counted, sample), sets
 
 
 def _sample(frame: LazyFrame, cohort: EngineCohort, most: int) -> Cohort:
     """The patients who come first in the drawn order. Only those who could are sorted."""
     could = nw.col(_ORDER) <= int(_PRIME * min(1, (1.05 * most + 200) / cohort.size))
     order = [_ORDER, *cohort.frame.columns, _TEST]
-    first = fetched(frame.filter(could).sort(order).head(most)).sort(order)
+    first = fetched(frame.filter(could).select(order).sort(order).head(most)).sort(order)
     return Cohort.of(as_patients(first, cohort.variables.values()), cohort.variables, cohort.outcome)
 
 

@@ -26,15 +26,13 @@ def outputs(model: Model) -> list[str]:
     return ["value", *span, *["risk"] * bool(model.risk), *["group"] * bool(model.groups), "flags"]
 
 
-def evaluate(
-    model: Model, patients: Frame, wanted: Sequence[str], keep: Sequence[str] = (), cautions: tuple[Rule, ...] = ()
-) -> Frame:
-    """The columns to `keep`, then the `wanted` results: any of `outputs`, `total`, and `outside` (the population).
+def evaluate(model: Model, patients: Frame, wanted: Sequence[str], cautions: tuple[Rule, ...] = ()) -> Frame:
+    """The `wanted` results: any of `outputs`, `total`, and `outside` (the population).
 
     Patients are checked, with each variable in its `column_of`. `cautions` add flags to the model's own.
     """
     frame = computation(model, patients, wanted, cautions).run(with_blanks(model, patients))
-    return frame.select(*keep, *(nw.col(column_for(model, name)).alias(name) for name in wanted))
+    return frame.select(nw.col(column_for(model, name)).alias(name) for name in wanted)
 
 
 def computation(model: Model, patients: Frame, wanted: Sequence[str], cautions: tuple[Rule, ...] = ()) -> Computation:

@@ -8,7 +8,7 @@ from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.table import column_for, computation, outputs, with_blanks
 from prehospital.readers import Reading
-from prehospital.readers.engine import EngineTable
+from prehospital.readers.engines.table import EngineTable
 from prehospital.scoring.columns import added_columns, cautions_for, finish, needed_inputs
 from prehospital.variables import VARIABLES
 from prehospital.variables.steps import Computation, LazyFrame

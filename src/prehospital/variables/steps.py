@@ -74,6 +74,8 @@ class Computation:
                 frame = cast(Frame, nw.from_native(_look_up(frame, lookups)))
             if expressions := [column for column in step if isinstance(column, nw.Expr)]:
                 frame = frame.with_columns(expressions)
+            if frame.implementation.is_spark_like():
+                frame = cast(Frame, nw.from_native(_in_a_new_method(frame.to_native())))
         return frame
 
     @cached_property
@@ -103,6 +105,11 @@ def _look_up(frame: Frame, lookups: list[Lookup]) -> Any:
     if frame.implementation.is_duckdb():
         return frame.to_native().select("*", *(lookup.on_duckdb() for lookup in lookups))
     return frame.to_native().select("*", *(lookup.on_spark() for lookup in lookups))
+
+
+def _in_a_new_method(native: Any) -> Any:
+    """The same rows. Spark starts a new method at a generator, and Java would not compile one of over 8,000 bytes."""
+    return native.selectExpr("*", "explode(array(0)) AS `:once`").drop(":once")
 
 
 def column_of(name: str) -> str:

@@ -13,7 +13,7 @@ from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.notices import step
 from prehospital.readers import Data
-from prehospital.readers.engine import is_engine_frame
+from prehospital.readers.engines import is_engine_frame
 from prehospital.report.folder import REPORT, check_folder, write_folder
 from prehospital.report.sections.answer import findings
 from prehospital.report.sections.cautions import cautions

@@ -15,7 +15,7 @@ from prehospital.outputs import check_table_target, write_table
 from prehospital.outputs.csv import AS_TYPED
 from prehospital.readers import Data, Reading, Registry
 from prehospital.readers.batches import in_batches
-from prehospital.readers.engine import is_engine_frame
+from prehospital.readers.engines import is_engine_frame
 from prehospital.readers.frames import is_pandas
 from prehospital.readers.layouts import KEY
 from prehospital.readers.sources import Origin, path_of

@@ -12,9 +12,9 @@ import polars as pl
 from prehospital.errors import InputError
 from prehospital.models import Model
 from prehospital.models.table import with_blanks
-from prehospital.readers.engine import EngineTable, checked
-from prehospital.readers.engine_inference import miniatures
-from prehospital.readers.engine_queries import fetched
+from prehospital.readers.engines.inference import miniatures
+from prehospital.readers.engines.queries import fetched
+from prehospital.readers.engines.table import EngineTable, checked
 from prehospital.readers.faults import ColumnReport, UnusableColumn
 from prehospital.readers.registry import Registry
 from prehospital.readers.settings import Reading

@@ -7,11 +7,11 @@ from typing import Any
 
 import narwhals as nw
 import polars as pl
-from narwhals.dependencies import is_duckdb_relation, is_pyspark_connect_dataframe, is_pyspark_dataframe
+from narwhals.dependencies import is_duckdb_relation
 
 from prehospital.errors import InputError
-from prehospital.readers.engine_cells import TypedColumn
-from prehospital.readers.engine_dialects import DuckDB, Spark, Verdict
+from prehospital.readers.engines.cells import TypedColumn
+from prehospital.readers.engines.dialects import DuckDB, Spark, Verdict
 from prehospital.readers.mapping import unit_headers
 from prehospital.readers.registry import Registry
 from prehospital.readers.settings import Reading
@@ -20,13 +20,9 @@ from prehospital.variables.checks import Fault, check_ranges, fault_column, reco
 from prehospital.variables.steps import Computation, LazyFrame
 
 
-def is_engine_frame(data: object) -> bool:
-    return is_duckdb_relation(data) or is_pyspark_dataframe(data) or is_pyspark_connect_dataframe(data)
-
-
 class EngineTable:
     def __init__(self, data: Any, reading: Reading) -> None:
-        self.dialect = DuckDB if is_duckdb_relation(data) else Spark
+        self.dialect: type[DuckDB | Spark] = DuckDB if is_duckdb_relation(data) else Spark
         self.reading, headers = reading, list(data.columns)
         self._refuse_unsupported(data, headers)
         self.registry = Registry(pl.DataFrame(schema=dict.fromkeys(headers, pl.String)), reading)
@@ -58,9 +54,7 @@ class EngineTable:
             return onto or self.rows
         essential = gcs.with_relatives([*needed, "age", "arrest"])
         verdicts = [self.verdict(column, column.variable.name in essential) for column in columns]
-        bare = checked(self.rows, columns)
-        cells = checked(onto, columns) if onto else bare
-        judged = self.dialect.with_verdicts(cells, verdicts, bare)
+        judged = checked(self.dialect.with_verdicts(onto or self.rows, verdicts, checked(self.rows, columns)), columns)
         read = [
             nw.when(nw.col(verdict.name)).then(nw.col(name)).alias(name)
             for column, verdict in zip(columns, verdicts, strict=True)
@@ -77,9 +71,7 @@ class EngineTable:
                 f" in an engine. Convert '{header}' to {variable.unit}, and drop '{units[0]}'."
             )
         column = self.columns[header]
-        return TypedColumn(
-            variable, header, nw.col(column), self._dtypes[column], self.reading, self.dialect.joined_words
-        )
+        return TypedColumn(variable, header, nw.col(column), self._dtypes[column], self.reading, self.dialect)
 
     def verdict(self, column: TypedColumn, fatal: bool) -> Verdict:
         name = column.variable.name
@@ -107,7 +99,7 @@ def checked(rows: LazyFrame, columns: Sequence[TypedColumn]) -> LazyFrame:
 
 
 def _is_usable(column: TypedColumn) -> nw.Expr:
-    """As in `faults.judge`, no more cells are faulty than known. Nor may either of 1 and 2 be the yes."""
+    """As in `Judge.require_usable`, no more cells are faulty than known. Nor may either of 1 and 2 be the yes."""
     surplus = nw.col(column.name).is_null().cast(nw.Int32) - 1
     if column.can_be_faulty:
         surplus += (nw.col(fault_column(column.name)) <= Fault.impossible.value).cast(nw.Int32).fill_null(0)

@@ -31,6 +31,11 @@ class DuckDB:
     """In a regular expression's replacement: its two groups, with a space between."""
 
     @staticmethod
+    def is_nan(number: nw.Expr) -> nw.Expr:
+        """Through text, or DuckDB would take a Parquet file's least and greatest values as proof that there is none."""
+        return number.cast(nw.String).cast(nw.Float64).is_nan()
+
+    @staticmethod
     def renamed(native: Any, names: Sequence[str]) -> Any:
         from duckdb import SQLExpression
 
@@ -64,6 +69,7 @@ class DuckDB:
 class Spark:
     name = "The Spark DataFrame"
     joined_words = "$1 $2"
+    is_nan = staticmethod(nw.Expr.is_nan)
 
     @staticmethod
     def renamed(native: Any, names: Sequence[str]) -> Any:

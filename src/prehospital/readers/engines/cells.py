@@ -18,13 +18,18 @@ import polars as pl
 
 from prehospital.errors import InputError
 from prehospital.readers.cells import code_key, read_cells
+from prehospital.readers.engines.dialects import DuckDB, Spark
 from prehospital.readers.mapping import unit_factor
 from prehospital.readers.settings import Reading
 from prehospital.variables import Value, Variable, fold
 from prehospital.variables.checks import Fault, fault_column
 from prehospital.variables.steps import Lookup, Step, column_of, rounded
 
-_SPACES = "[\\s_\u00a0]+"
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
+"""To an engine, `\\s` is only those of ASCII."""
+_SPACES = f"[{_BLANKS}_]+"
+_PADDING = f"^[{_BLANKS}]+|[{_BLANKS}]+$"
+_NEEDS_FOLDING = f"[{_BLANKS.replace(' ', '')}_-]|^ | $|  "
 _INNER_HYPHEN = "([a-z])-([a-z])"
 
 
@@ -35,8 +40,7 @@ class TypedColumn:
     cell: nw.Expr
     dtype: nw.dtypes.DType
     reading: Reading
-    joined_words: str
-    """See the dialects."""
+    dialect: type[DuckDB | Spark]
 
     @property
     def name(self) -> str:
@@ -77,15 +81,11 @@ class TypedColumn:
         return [*self.reading.missing, *(code for codes in explained for code in codes)]
 
     def _number(self) -> nw.Expr:
-        """Through text, a 32-bit 89.9 stays 89.9.
-
-        Only so, too, does DuckDB look for NaN in a Parquet file: it takes the least and greatest values that the file
-        records as proof of none, and would then put a NaN in the top band.
-        """
+        """Through text, a 32-bit 89.9 stays 89.9, and a decimal becomes the nearest float."""
         if self.dtype.is_integer():
             return self.cell.cast(nw.Float64)
-        number = self.cell.cast(nw.String).cast(nw.Float64)
-        return nw.when(~number.is_nan()).then(number)
+        number = self.cell if self.dtype == nw.Float64 else self.cell.cast(nw.String).cast(nw.Float64)
+        return nw.when(~self.dialect.is_nan(self.cell)).then(number) if self.dtype.is_float() else number
 
     def _numbers(self) -> list[Step]:
         cell, factor = nw.col(f":{self.name}:cell"), unit_factor(self.variable, self.header)
@@ -98,7 +98,10 @@ class TypedColumn:
         cell, index = nw.col(f":{self.name}:cell"), f":{self.name}:meaning"
         words = [*self.variable.words, *self.variable.choices, *self._codes()]
         if self.dtype.is_numeric():
-            key, text = self._number(), self.cell.cast(nw.String).str.replace_all(r"\.0$", "")
+            key, text = self._number(), self.cell.cast(nw.String)
+            if self.dtype.is_float():  # Spark would write a site's number as 1.2345678E7
+                whole = cell.is_between(-1e15, 1e15) & (cell % 1 == 0)
+                text = nw.when(whole).then(cell.cast(nw.Int64).cast(nw.String)).otherwise(text)
             meanings = self._meanings(_numbers_among(words))
         else:
             text = self.cell.cast(nw.String)
@@ -110,7 +113,7 @@ class TypedColumn:
         values, faults = zip(unlisted, *meanings, strict=True)
         value = nw.col(f"{index}:value")
         if self.variable.kind == "text":
-            value = nw.when(nw.col(index) == 0).then(text.str.strip_chars()).otherwise(value)
+            value = nw.when(nw.col(index) == 0).then(text.str.replace_all(_PADDING, "")).otherwise(value)
         return [
             [key.alias(f":{self.name}:cell")],
             [nw.coalesce(*found, nw.when(~cell.is_null()).then(0)).alias(index)],
@@ -133,8 +136,11 @@ class TypedColumn:
 
     def _folded(self, text: nw.Expr) -> nw.Expr:
         """`fold`, but for Unicode's equivalences. Hyphens go twice, as the matches in `a-b-c` overlap."""
-        text = text.str.to_lowercase().str.replace_all(_SPACES, " ").str.strip_chars(" ")
-        return text.str.replace_all(_INNER_HYPHEN, self.joined_words).str.replace_all(_INNER_HYPHEN, self.joined_words)
+        lower = text.str.to_lowercase()
+        folded = lower.str.replace_all(_SPACES, " ").str.strip_chars(" ")
+        for _ in range(2):
+            folded = folded.str.replace_all(_INNER_HYPHEN, self.dialect.joined_words)
+        return nw.when(text.str.contains(_NEEDS_FOLDING)).then(folded).otherwise(lower)
 
 
 def _lowered(text: str) -> str:
@@ -144,7 +150,7 @@ def _lowered(text: str) -> str:
 
 def _ways_to_write(word: str) -> list[str]:
     if (key := code_key(word)).isdigit():
-        return [word, *map("".join, product(("", "0"), [key], ("", ".", ".0", ".00", ",0")))]
+        return [word, *map("".join, product(("", "0"), [key], ("", ".", ".0", ".00", ".000", ",0")))]
     return [word, f"{word}."]
 
 

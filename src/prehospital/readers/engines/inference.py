@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import narwhals as nw
 import polars as pl
 
-from prehospital.readers.engine_queries import PLACE, VALUE, fetched, stacked
+from prehospital.readers.engines.queries import PLACE, VALUE, fetched, stacked
 from prehospital.readers.inference import MOST_LEVELS
 from prehospital.variables.steps import LazyFrame
 

@@ -1,17 +1,34 @@
-"""What a study asks of an engine besides Narwhals expressions: to stack columns, hold rows and answer."""
+"""What a study asks of an engine besides Narwhals expressions: its settings, stacked columns, held rows, answers."""
 
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import cast
+from contextlib import ExitStack, contextmanager
+from typing import Any, cast
 
 import narwhals as nw
 import polars as pl
+from narwhals.dependencies import is_duckdb_relation
 
-from prehospital.readers.engine_dialects import DuckDB, Spark
+from prehospital.readers.engines.dialects import DuckDB, Spark
 from prehospital.variables.steps import LazyFrame
 
 PLACE, VALUE = ":place", ":value"
+_SPARK_SETTINGS = {
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # Java would interpret a longer method
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",  # or a few rows are held in 200 parts
+}
+
+
+@contextmanager
+def tuned(data: Any) -> Iterator[None]:
+    """Meanwhile, a Spark session has the settings that suit a study, but for any that its user has set."""
+    with ExitStack() as restore:
+        for name, value in ({} if is_duckdb_relation(data) else _SPARK_SETTINGS).items():
+            settings = data.sparkSession.conf
+            if settings.get(name, None) is None:
+                restore.callback(settings.unset, name)
+                settings.set(name, value)
+        yield
 
 
 def fetched(frame: LazyFrame) -> pl.DataFrame:
@@ -21,7 +38,7 @@ def fetched(frame: LazyFrame) -> pl.DataFrame:
 def stacked(frame: LazyFrame, values: Sequence[nw.Expr], beside: Sequence[str] = ()) -> LazyFrame:
     """For each row, a row for each of `values`, with its PLACE among them and its VALUE.
 
-    On DuckDB, Narwhals's `unpivot` would drop the nulls, and leave a view behind.
+    On DuckDB, Narwhals's `unpivot` would drop the nulls.
     """
     names = [f"{VALUE}{place}" for place in range(len(values))]
     native = frame.select(*beside, *(value.alias(name) for value, name in zip(values, names, strict=True))).to_native()
@@ -47,14 +64,14 @@ def held(frame: LazyFrame) -> Iterator[LazyFrame]:
     native = frame.to_native()
     if not frame.implementation.is_duckdb():
         try:
-            yield nw.from_native(native.persist())
+            native.persist().count()
+            yield frame
         finally:
             native.unpersist()
         return
-    view, table = (f"prehospital_{uuid.uuid4().hex}" for _ in range(2))
-    try:
-        native.query(view, f"CREATE TEMPORARY TABLE {table} AS FROM {view}")
-        yield nw.from_native(native.query(view, f"FROM {table}"))
+    table = f"prehospital_{uuid.uuid4().hex}"
+    made = native.query("rows_to_hold", f"CREATE TEMPORARY TABLE {table} AS FROM rows_to_hold")
+    try:  # a relation does not give out its connection; and a query on `native` would still bind all its steps
+        yield nw.from_native(made.query("made", f"FROM {table}"))
     finally:
-        native.query(view, f"DROP TABLE IF EXISTS {table}")
-        native.query(view, f"DROP VIEW {view}")
+        made.query("made", f"DROP TABLE {table}")
