@@ -71,15 +71,10 @@ def _by_pattern(
 ) -> Iterator[Row]:
     """Each input and each common gap, hidden from complete patients; then those gaps as they really occur."""
     names = model.input_names
-    codes = (~known.to_numpy()) @ (1 << np.arange(len(names)))
-    found, sizes = np.unique(codes, return_counts=True)
-    usable = (sizes >= FEWEST_IN_BIN) & (found < 2 ** len(names) - 1)
-    common = found[usable][np.argsort(-sizes[usable], kind="stable")][:COMMON_PATTERNS].tolist()
-    patterns = {
-        code: [n for at, n in enumerate(names) if code >> at & 1]
-        for code in (0, *(1 << np.arange(len(names))), *common)
-    }
-    for missing in patterns.values():
+    counted = known.group_by(pl.all()).len(":n").filter(pl.col(":n") >= FEWEST_IN_BIN, pl.any_horizontal(names))
+    commonest = counted.sort(":n", *reversed(names), descending=True).head(COMMON_PATTERNS).select(names)
+    common = [tuple(name for name in names if not row[name]) for row in commonest.iter_rows(named=True)]
+    for missing in dict.fromkeys([(), *((name,) for name in names), *common]):
         patients = complete.patients.with_columns(pl.lit(None, complete.patients[n].dtype).alias(n) for n in missing)
         hidden = replace(complete, patients=patients)
         row = _judge(model, hidden, "hidden", missing)
@@ -87,10 +82,11 @@ def _by_pattern(
             if set(other.input_names) == set(names) - set(missing):
                 row |= {"plain_network": other.name, "plain_auroc": auroc(hidden.tally(hidden.risks(other))).value}
         yield row
-    for code in common:
-        yield _judge(model, test.take(codes == code), "as recorded", patterns[code])
+    for missing in common:
+        alike = known.select(pl.all_horizontal(pl.col(name) != (name in missing) for name in names)).to_series()
+        yield _judge(model, test.take(alike.to_numpy()), "as recorded", missing)
 
 
-def _judge(model: Model, cohort: Cohort, how: str, missing: list[str]) -> Row:
+def _judge(model: Model, cohort: Cohort, how: str, missing: Sequence[str]) -> Row:
     counts = cohort.tally(cohort.risks(model))
     return {"how": how, "missing": ", ".join(missing) or "nothing"} | flatten(calibration(counts), auroc=auroc(counts))
