@@ -154,13 +154,15 @@ def test_a_real_process_exits_2_with_no_traceback():
     ("mishap", "status", "said"),
     [
         ("t.write_csv = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)", 143, ""),
+        ("t.write_csv = lambda *_, **__: os.kill(os.getpid(), signal.SIGHUP)", 129, ""),
         ("resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))", 2, "File too large"),
     ],
-    ids=["stopped", "disk full"],
+    ids=["stopped", "hung up", "disk full"],
 )
 def test_a_score_that_is_cut_short_leaves_the_earlier_file_and_no_draft(registry, write, mishap, status, said):
     source, earlier = write(registry.head(600).write_csv()), write("earlier", "scored.csv")
-    program = f"import os, resource, signal, prehospital.cli as c, prehospital.outputs.tables as t; {mishap}; c.main()"
+    program = f"import os, resource, signal, prehospital.cli as c, prehospital.outputs.tables as t; {mishap}; "
+    program += "signal.signal(signal.SIGHUP, signal.SIG_DFL); c.main()"
     command = [sys.executable, "-B", "-c", program, "score", source, "-m", "rts", "-o", earlier]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, earlier.read_text()) == (status, "earlier")

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from prehospital import InputError, load_model, score, simulate
 from prehospital.outputs import write_csv
 from prehospital.outputs.csv import AS_TYPED
-from prehospital.readers import Reading, files, formats
+from prehospital.readers import Reading, files, formats, sources
 from prehospital.readers.delimited import parsing
 from prehospital.readers.layouts import nemsis_xml
 from prehospital.readers.sources import Origin
@@ -24,6 +24,7 @@ ROWS = 120
 def small_batches(monkeypatch):
     monkeypatch.setattr(files, "_BLOCK", 300)
     monkeypatch.setattr(parsing, "_BATCH_BYTES", 300)
+    monkeypatch.setattr(sources, "_FEW_ROWS", 1)
     monkeypatch.setattr(formats, "_BATCH_CELLS", 300)
     monkeypatch.setattr(nemsis_xml, "_BATCH", 70)
 
@@ -193,3 +194,16 @@ def test_plain_rows_are_copied_without_parsing_their_other_cells(runs, model_fil
     model = model_file({"input": "sbp", "bands": [{"points": 1}]}, population=flagged)
     score(runs(), model, out=(out := io.BytesIO()))
     assert pl.read_csv(out.getvalue())["mine_flags"].to_list() == [None] * 90 + ['\'=high, "very"'] * 30
+
+
+@pytest.mark.parametrize("start", ["x^", "\ufeff"])
+def test_no_batch_is_taken_for_a_compressed_or_marked_file(both_ways, write, start):
+    scored, _ = both_ways(write("id,age,sbp,gcs\n" + f"{start}1,40,90,15\n" * ROWS), "gap")
+    assert scored["id"].to_list() == [f"{start}1"] * ROWS
+
+
+def test_small_files_share_a_batch(write, monkeypatch):
+    monkeypatch.setattr(sources, "_FEW_ROWS", 4)
+    paths = [write(f"age\n{age}\n{age}\n", f"{age}.csv") for age in range(5)]
+    batches = [batch.table["age"].to_list() for batch in Origin(paths, Reading()).batches()]
+    assert batches == [list("0011"), list("2233"), list("44")]

@@ -136,6 +136,8 @@ def test_rows_swallowed_by_ditto_marks_are_reported(read, capsys):
         (CLEAN + CLEAN, "line 4: the header appears again"),
         (CLEAN + "\ufeff" + CLEAN, "line 4: the header appears again"),
         (CLEAN + "site,id,spo2\n", "line 4: the header appears again"),
+        (CLEAN + '\ufeff"site","id","spo2"\n', "line 4: the header appears again"),
+        (CLEAN + "Site, ID, SpO2\n", "line 4: the header appears again"),
         (",a\n0,1\n,a\n", "line 3: the header appears again"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "line 2: a quote"),
         ('a,b\n1,2\n3,"x', "line 3: a quote"),
@@ -170,6 +172,17 @@ def test_missing_file_and_folder(tmp_path):
         prehospital.read(tmp_path / "none.csv")
     with pytest.raises(InputError, match="is a folder"):
         prehospital.read(tmp_path)
+
+
+def test_utf8_is_recognised_in_a_block_that_ends_inside_a_character(read, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 10)
+    assert read("a,b\r" + "ü,ü\r" * 9) == {"a": ["ü"] * 9, "b": ["ü"] * 9}
+
+
+def test_a_long_narrative_beside_a_stray_quote(read, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 1 << 20)
+    story = "fell\n" * 30_000
+    assert read(f'a,b\n1,5" cut\n2,"{story}"\n')["b"] == ['5" cut', story]
 
 
 def test_encoding_override(read):

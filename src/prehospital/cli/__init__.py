@@ -16,7 +16,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:  # nohup ignores one
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
     try:
         app(_with_each_model_named(sys.argv[1:]), prog_name="prehospital")
     except InputError as error:
@@ -24,7 +26,7 @@ def main() -> None:
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
 
 
 def _with_each_model_named(words: list[str]) -> list[str]:

@@ -54,8 +54,9 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 
 def _detected(file: File, block: bytes) -> str:
+    lines = block[: max(block.rfind(b"\n"), block.rfind(b"\r")) + 1]  # the block may end inside a character
     with suppress(UnicodeDecodeError):
-        block.decode()
+        (block if lines.isascii() else lines).decode()
         return _UTF8
     import charset_normalizer
 

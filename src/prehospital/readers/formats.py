@@ -143,7 +143,9 @@ def _json_record(line: bytes, place: str) -> dict[str, str | None]:
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, tuple):
-        raise InputError(f"{place}: not one whole JSON object. If the file was cut short, export it again.")
+        raise InputError(
+            f"{place}: not one whole JSON object. Give one a line, not an array, or export it again if it was cut short."
+        )
     cells = list(_json_cells(record, (), place))
     if len(flat := dict(cells)) < len(cells):
         raise InputError(f"{place}: a key appears twice. Give each its own name.")

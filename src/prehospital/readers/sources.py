@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from prehospital.variables import VARIABLES, Variable
 
 Data = str | PathLike[str] | Sequence[str | PathLike[str]] | Any
 """A file, a folder, a list of them, `-` for standard input, or a pandas or Polars frame."""
-_FEW_COLUMNS = 20
+_FEW_COLUMNS, _FEW_ROWS = 20, 1_000
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,10 @@ class Origin:
         likely = likely_headers(VARIABLES.values(), [*names, *self.reading.columns.values(), "simulated"], headers)
         if first.layout or not self.files or not likely or len(headers) - len(likely) < _FEW_COLUMNS:
             return self._joined([first, *parts])
-        narrow = []
-        for part in chain([first], parts):
-            _require_same_columns(first, part)
-            narrow.append(replace(part, table=part.table[:, likely]))
-        return replace(self._joined(narrow), narrowed=Narrowed(headers, self._silently_again))
+        narrow = Part(
+            first.name, None, pl.concat((t[:, likely] for t in _aligned(chain([first], parts))), how="vertical_relaxed")
+        )
+        return replace(self._joined([narrow]), narrowed=Narrowed(headers, self._silently_again))
 
     def _silently_again(self) -> pl.DataFrame:
         with holding():
@@ -104,16 +103,12 @@ class Origin:
         if self.reading.computed or not self.files or not (plain or all(map(is_xml, self.files))):
             yield self._joined([first, *parts])
             return
-        model, headers, rows = replace(first, table=first.table.clear()), first.table.columns, 0
-        for part in chain([first], parts):
-            if AS_TYPED in part.table:
-                narrowed = Narrowed(headers, partial(cells_of, part.table, headers))
-                yield Source(self.name, part.table, self.files, None, narrowed)
-            else:
-                _require_same_columns(model, part)
-                yield Source(self.name, part.table[:, headers], self.files, model.layout)
-            rows += part.table.height
-        self._announce(rows, model.layout)
+        headers, layout, rows = first.table.columns, first.layout, 0
+        for table in _gathered(_aligned(chain([first], parts))):
+            narrowed = Narrowed(headers, partial(cells_of, table, headers)) if AS_TYPED in table else None
+            yield Source(self.name, table, self.files, layout, narrowed)
+            rows += table.height
+        self._announce(rows, layout)
 
     def _parts(self, enough: Enough | None = None) -> Iterator[Part]:
         if self._frame is not None:
@@ -161,6 +156,28 @@ def _loose_batches(file: File, reading: Reading, named: list[Path], enough: Enou
         raise InputError(f"{error}{' Every table in a folder is read.' * (file.path not in named)}") from None
     if file.path not in named:
         notify(f"{file}: {rows:,} rows.")
+
+
+def _aligned(parts: Iterator[Part]) -> Iterator[pl.DataFrame]:
+    """Their tables, with columns in the order of the first."""
+    first = next(parts)
+    for part in chain([first], parts):
+        if AS_TYPED not in part.table:
+            _require_same_columns(first, part)
+        yield part.table if AS_TYPED in part.table else part.table[:, first.table.columns]
+
+
+def _gathered(tables: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Small ones are joined, as from a folder with a file for each day: a batch has a fixed cost."""
+    for _, alike in groupby(tables, lambda table: table.columns):
+        waiting: list[pl.DataFrame] = []
+        for table in alike:
+            waiting.append(table)
+            if sum(map(len, waiting)) >= _FEW_ROWS:
+                yield pl.concat(waiting, how="vertical_relaxed")
+                waiting = []
+        if waiting:
+            yield pl.concat(waiting, how="vertical_relaxed")
 
 
 def _require_same_columns(first: Part, other: Part) -> None:

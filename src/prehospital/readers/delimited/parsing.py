@@ -3,6 +3,7 @@
 Polars reads what is regular. The rest goes through the csv module, which reads it or names the faulty line.
 """
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import polars as pl
 from prehospital.notices import notify
 from prehospital.outputs.csv import AS_TYPED, harmless_rows
 from prehospital.readers.delimited.regularity import Regular, survey
-from prehospital.readers.delimited.rows import BOM, Header, repeats, take_rows
+from prehospital.readers.delimited.rows import PADDING, Header, repeats, take_rows
 from prehospital.readers.delimited.text import Text
 from prehospital.readers.threads import ahead
 
@@ -31,7 +32,8 @@ class _Stretch:
 
     @cached_property
     def data(self) -> bytes:
-        return b"".join(self.pieces)
+        """After an empty line, so that Polars takes no first cell for the mark of a compressed file."""
+        return b"".join([b"\n", *self.pieces])
 
 
 def parse(text: Text, header: Header, kept: Types, enough: Types | None = None) -> Iterator[pl.DataFrame]:
@@ -73,8 +75,9 @@ def _read_as_typed(stretch: _Stretch, header: Header, enough: Types) -> pl.DataF
     if not stretch.pieces or any(found.line_breaks for found in stretch.surveys):
         return None
     rows = harmless_rows(stretch.data)
-    frame = None if rows is None else _read_quickly(stretch, header, enough)
-    return frame.with_columns(rows) if frame is not None and rows is not None and len(rows) == frame.height else None
+    if rows is None or (frame := _read_quickly(stretch, header, enough)) is None:
+        return None
+    return frame.with_columns(rows[1:]) if len(rows) - 1 == frame.height else None
 
 
 def _read_stretch(stretch: _Stretch, header: Header, kept: Types) -> Iterator[pl.DataFrame]:
@@ -88,12 +91,13 @@ def _read_stretch(stretch: _Stretch, header: Header, kept: Types) -> Iterator[pl
 
 def _read_quickly(stretch: _Stretch, header: Header, kept: Types) -> pl.DataFrame | None:
     """The rows as Polars reads them, or None unless they are certainly right."""
-    if (frame := _parse(stretch.data, header, kept)) is None:
+    if stretch.pieces[0].startswith(BOM_UTF8) or (frame := _parse(stretch.data, header, kept)) is None:
         return None
     frame = _empty_to_null(frame) if any(found.empty_cells for found in stretch.surveys) else frame
     named = frame[next((i for i in kept if header.names[int(i)].strip()), next(iter(kept)))]
     if not named.dtype.is_numeric():
-        suspects = frame[named.is_in([*header.names, BOM + header.names[0]]).arg_true()].iter_rows()
+        bare = named.cast(pl.String).str.strip_chars(PADDING).str.to_lowercase()
+        suspects = frame[bare.is_in(list(header.bare_names)).arg_true()].iter_rows()
         if any(len(kept) < len(header.names) or repeats([cell or "" for cell in row], header) for row in suspects):
             return None
     frame = _drop_blank_rows(frame)
@@ -106,7 +110,7 @@ def _parse(data: bytes, header: Header, kept: Types) -> pl.DataFrame | None:
     for types in (kept, {i: pl.String() if dtype.is_numeric() else dtype for i, dtype in kept.items()}):
         with suppress(pl.exceptions.PolarsError, OSError):
             return pl.read_csv(
-                data, separator=header.separator, has_header=False,
+                data, separator=header.separator, has_header=False, skip_lines=1,
                 schema={**header.schema, **types}, columns=list(map(int, kept)),
             )  # fmt: skip
     return None

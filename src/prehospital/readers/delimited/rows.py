@@ -2,17 +2,21 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import polars as pl
 
 from prehospital.notices import notify
+from prehospital.readers import limits
 from prehospital.readers.delimited.text import Text
 from prehospital.readers.files import File
 
-BOM = "\ufeff"
+PADDING = '\ufeff" \t'
+"""Around a name in a second header. Behind a BOM, quotes are not taken off."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,10 @@ class Header:
     separator: str
     titles: list[str]
     fit: float  # the share of the sampled rows, from here down, that are as wide
+
+    @cached_property
+    def bare_names(self) -> Counter[str]:
+        return Counter(map(_bare, self.names))
 
     @property
     def schema(self) -> pl.Schema:
@@ -63,6 +71,7 @@ def take_rows(text: Text, header: Header) -> list[list[str]]:
 
 def split_rows(text: Text, separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line that it starts on."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_LENGTH))
     last = ""
     lines = islice(text.lines(), first_line - text.line, None)
     reader = csv.reader(((last := raw) for raw in lines), delimiter=separator, strict=True)
@@ -97,6 +106,9 @@ def is_blank(row: list[str]) -> bool:
 
 
 def repeats(row: list[str], header: Header) -> bool:
-    """Whether the row is the header again, in any order."""
-    first = row[0].removeprefix(BOM)
-    return first in header.names and sorted([first, *row[1:]]) == sorted(header.names)
+    """Whether the row is the header again, in any order or case."""
+    return _bare(row[0]) in header.bare_names and Counter(map(_bare, row)) == header.bare_names
+
+
+def _bare(cell: str) -> str:
+    return cell.strip(PADDING).lower()
