@@ -27,7 +27,6 @@ _SPARK = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
     "spark.ui.enabled": "false",
-    "spark.sql.codegen.hugeMethodLimit": "8000",
     "spark.sql.shuffle.partitions": str(os.cpu_count()),
 }
 
