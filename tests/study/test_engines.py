@@ -16,7 +16,7 @@ import prehospital
 from prehospital.cohort import engine_rows
 from prehospital.errors import InputError
 from prehospital.models.table import column_for
-from prehospital.readers.engines.queries import fetched
+from prehospital.readers.engines.queries import fetched, tuned
 from prehospital.study import runner
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -108,6 +108,16 @@ def test_a_card_is_the_same_in_spark_and_duckdb_however_the_rows_lie(spark, mess
     assert found.models == expected.models
     assert not spark.sparkContext._jsc.getPersistentRDDs()
     assert spark.conf.getAll == before
+
+
+def test_a_study_tunes_spark_for_a_while_and_keeps_to_the_users_settings(spark):
+    name = "spark.sql.codegen.hugeMethodLimit"
+    with tuned(spark.range(1)):
+        assert spark.conf.get(name) == "8000"
+        spark.conf.set(name, "9000")
+        with tuned(spark.range(1)):
+            assert spark.conf.get(name) == "9000"
+    assert spark.conf.get(name, None) is None
 
 
 def test_the_split_follows_the_seed_and_not_the_order_of_rows(messy):

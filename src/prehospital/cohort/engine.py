@@ -49,7 +49,7 @@ class EngineCohort:
     @classmethod
     def with_known_outcome(cls, frame: LazyFrame, census: Cohort) -> Self:
         outcome = column_of(census.outcome)
-        return cls(EngineRows(fenced(frame, [outcome]).drop_nulls(outcome)), census)
+        return cls(EngineRows(fenced(frame, [outcome]).drop_nulls(outcome).select(frame.columns)), census)
 
     @property
     def frame(self) -> LazyFrame:

@@ -140,6 +140,8 @@ class TypedColumn:
         folded = lower.str.replace_all(_SPACES, " ").str.strip_chars(" ")
         for _ in range(2):
             folded = folded.str.replace_all(_INNER_HYPHEN, self.dialect.joined_words)
+        if self.dialect is DuckDB:  # it folds each distinct text of a Parquet file once, unless under a condition
+            return folded
         return nw.when(text.str.contains(_NEEDS_FOLDING)).then(folded).otherwise(lower)
 
 
