@@ -95,7 +95,7 @@ class EngineRegistry(Registry):
     def _reconciled(self, exam: pl.DataFrame) -> pl.DataFrame:
         if tuple(exam.columns) not in self._read:
             frame = reconcile_gcs(self._checked([VARIABLES[name] for name in gcs.NAMES if name in exam]))
-            found = _aggregated(frame, [_counters(name, frame) for name in gcs.NAMES])
+            found = _aggregated(frame, [_counters(name, frame, reconciled=True) for name in gcs.NAMES])
             self._reconciled_counts = dict(zip(gcs.NAMES, found, strict=True))
         return super()._reconciled(exam)
 
@@ -130,13 +130,14 @@ class EngineRegistry(Registry):
         )
 
 
-def _counters(name: str, frame: LazyFrame) -> dict[str, nw.Expr]:
-    """`restored` counts the faulty cells whose value follows from other columns."""
+def _counters(name: str, frame: LazyFrame, reconciled: bool = False) -> dict[str, nw.Expr]:
+    """Only a `reconciled` cell can be contradictory, or `restored`: faulty, with a value from other columns."""
     value, fault = nw.col(name), nw.col(fault_column(name))
     if fault_column(name) not in frame.columns:
         return {"known": value.count()}
-    faulty = {kind.name: fault == kind.value for kind in _FAULTS}
-    faulty["restored"] = (fault <= Fault.contradictory.value) & ~value.is_null()
+    faulty = {kind.name: fault == kind.value for kind in _FAULTS if reconciled or kind != Fault.contradictory}
+    if reconciled:
+        faulty["restored"] = (fault <= Fault.contradictory.value) & ~value.is_null()
     return {"known": value.count()} | {what: rows.cast(nw.Int32).sum() for what, rows in faulty.items()}
 
 
