@@ -144,7 +144,7 @@ def _json_record(line: bytes, place: str) -> dict[str, str | None]:
         record = None
     if not isinstance(record, tuple):
         raise InputError(
-            f"{place}: not one whole JSON object. Give one a line, not an array, or export it again if it was cut short."
+            f"{place}: not one whole JSON object. Give one a line, not an array. If it was cut short, export again."
         )
     cells = list(_json_cells(record, (), place))
     if len(flat := dict(cells)) < len(cells):
