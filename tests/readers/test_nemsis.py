@@ -58,6 +58,9 @@ def test_the_public_report_exports_alone_and_together(shared_data):
         ("eArrest.03=3003009", "dnr", True),
         ("eMedications.03=7806 eMedications.03=703", "drug", True),
         ("eMedications.03=7806 eMedications.03=317361!8801001", "drug", False),
+        ("eMedications.03=7806 eMedications.03=999999", "drug", None),
+        ("eMedications.03=703 eMedications.03=999999", "drug", True),
+        ("eMedications.03=7242 eMedications.03=71493000", "drug", False),
         ("", "drug", None),
         ("eOutcome.01=20", "died", True),
         ("eOutcome.01=09", "died", None),
@@ -67,6 +70,13 @@ def test_the_public_report_exports_alone_and_together(shared_data):
 )
 def test_elements(report, elements, name, value):
     assert read(report(elements))[name].to_list() == [value]
+
+
+def test_an_unlisted_drug_code_is_named_and_can_be_explained(report, capsys):
+    file = report("eArrest.01=3001003 eMedications.03=7806 eMedications.03=999999")
+    assert "drug unreadable" in score(file, "p_rosc")["p_rosc_flags"][0]
+    assert "'999999?'" in capsys.readouterr().err
+    assert read(file, codes={"drug": {"999999?": "yes"}})["drug"].to_list() == [True]
 
 
 @pytest.mark.parametrize(("later", "apart"), [("10:05:00Z", False), ("11:05:01+01:00", True)])

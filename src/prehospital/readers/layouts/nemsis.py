@@ -99,24 +99,28 @@ def is_reason(cell: str) -> str | None:
 
 def _decoded(cells: pl.Series, name: str) -> pl.Series:
     table = codes("nemsis", name)
-    may_join = _BOOK["may_join"].get(name, [])
+    may_join: list[str] = _BOOK["may_join"].get(name, [])
 
     def decoded(cell: str) -> str | None:
         entries = [entry.strip(' "') for entry in _BETWEEN_ENTRIES.split(cell)]
-        meanings = {_meaning(entry, table, _BOOK["otherwise"].get(name)) for entry in entries} - {UNKNOWN}
+        known = {entry: meaning for entry in entries if (meaning := _meaning(entry, table)) != UNKNOWN}
+        meanings = set(known.values())
+        if may_join and may_join[0] in meanings and meanings <= {*may_join, None}:
+            return may_join[0]  # no unlisted code could outrank it
         if None in meanings or (len(meanings) > 1 and not meanings <= set(may_join)):
-            return unreadable(" and ".join(entries))
+            outranked = may_join[-1:] if None in meanings else []  # left out, so that one --code fits many records
+            return unreadable(" and ".join(entry for entry, meaning in known.items() if meaning not in outranked))
         return next((meaning for meaning in [*may_join, *meanings] if meaning in meanings), None)
 
     return map_distinct(cells, decoded)
 
 
-def _meaning(entry: str, table: Codes, otherwise: str | None) -> str | None:
+def _meaning(entry: str, table: Codes) -> str | None:
     """An entry is a code, a label, or both."""
     if both := _CODE_AND_LABEL.fullmatch(entry):
         by_code, by_label = (table.meaning(both[part] or both[f"{part}2"]) for part in ("code", "label"))
-        return by_code or by_label or otherwise
-    return table.meaning(entry) or otherwise
+        return by_code or by_label
+    return table.meaning(entry)
 
 
 def _with_ems_as_witness(witness: pl.Series, after_arrival: pl.Series) -> pl.Series:
