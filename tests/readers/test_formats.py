@@ -65,6 +65,15 @@ def test_every_format_gives_the_same_scores_and_is_refused_if_cut_short(tmp_path
         read(path)
 
 
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_sas_transport_file_cut_between_its_cards_is_refused(tmp_path, version):
+    pyreadstat.write_xport(pl.concat([TABLE] * 20), path := tmp_path / "runs.xpt", file_format_version=version)
+    assert read(path).height == 40
+    path.write_bytes(path.read_bytes()[:-160])
+    with pytest.raises(InputError, match="ends inside a record"):
+        read(path)
+
+
 def test_standard_input(cli, write, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CSV)))
     assert cli("score - -m gap").out == cli("score -m gap", write(CSV.decode())).out != ""
@@ -123,6 +132,11 @@ def test_a_units_row_is_no_patient_and_its_units_count(write):
     assert read(file).select("age", "spo2", "gcs").rows() == [(1.5, 95, 15)]
     assert "sbp" not in read(file)
     assert read(write("age,spo2\nUNK,95%\n")).height == 1
+
+
+def test_a_rule_under_the_header_is_no_patient(write):
+    assert read(write("id,age,sbp\n--,---,---\n1,40,120\n")).rows() == [(40, 120)]
+    assert read(write("age,sbp\n-,--\n40,120\n")).rows() == [(None, None), (40, 120)]
 
 
 def test_open_ended_ages_are_flagged_and_only_safe_ones_are_read():

@@ -109,10 +109,16 @@ def _statistical(file: File, reading: Reading) -> Iterator[pl.DataFrame]:
     with _opened_as("a SAS, Stata or SPSS file", file, *errors):
         source = io.BytesIO(file.content()) if file.is_packed else file.path
         table, about = read(source, output_format="polars", **options)
-    if file.plain_name.suffix == ".xpt" and len(file.content()) % 80:  # it states no row count, but is whole cards
+    if file.plain_name.suffix == ".xpt" and _is_cut_short(file.content(), sum(about.variable_storage_width.values())):
         raise InputError(f"{file} ends inside a record, after row {table.height:,}. Copy it again.")
     labelled = [_labelled(table[header], labels) for header, labels in about.variable_value_labels.items()]
     yield pl.DataFrame(table.with_columns(labelled))
+
+
+def _is_cut_short(transport: bytes, row_bytes: int) -> bool:
+    """A SAS transport file states no row count. It is whole 80-byte cards, with only spaces after its last row."""
+    rows = len(transport) - transport.find(b"HEADER RECORD*******OBS") - 80
+    return bool(len(transport) % 80 or transport[len(transport) - rows % row_bytes :].strip(b" "))
 
 
 def _labelled(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
