@@ -14,7 +14,7 @@ from prehospital.cohort.cohort import Cohort, Grouping, TooManyCells
 from prehospital.cohort.engine_rows import RESULTS, EngineRows
 from prehospital.errors import InputError
 from prehospital.models import Model
-from prehospital.models.table import column_for, from_total, position_among
+from prehospital.models.table import column_for, from_total, number_of
 from prehospital.readers.engines.queries import PLACE, VALUE, fenced, fetched, stacked
 from prehospital.stats.tally import Tally
 from prehospital.variables import Variable
@@ -159,12 +159,6 @@ def as_patients(table: pl.DataFrame, variables: Iterable[Variable]) -> pl.DataFr
     named = {column_of(variable.name): variable for variable in variables}
     levels = {column: pl.Enum(variable.choices) for column, variable in named.items() if variable.kind == "levels"}
     return table.cast(levels).rename({column: variable.name for column, variable in named.items()})  # type: ignore[arg-type]
-
-
-def number_of(variable: Variable) -> nw.Expr:
-    """As `Cohort.numbers`, with null for missing."""
-    column = nw.col(column_of(variable.name))
-    return (position_among(column, variable.choices) - 1 if variable.kind == "levels" else column).cast(nw.Float64)
 
 
 def _band(variable: Variable, cuts: Sequence[float]) -> nw.Expr:

@@ -14,10 +14,11 @@ import narwhals as nw
 import numpy as np
 
 from prehospital.cohort.cohort import Cohort
-from prehospital.cohort.engine import COUNT, EngineCohort, as_patients, number_of, take_census
+from prehospital.cohort.engine import COUNT, EngineCohort, as_patients, take_census
 from prehospital.cohort.engine_rows import EngineRows
 from prehospital.cohort.splits import require_both_sets
 from prehospital.models import Model
+from prehospital.models.table import number_of
 from prehospital.readers.engines.queries import fetched
 from prehospital.variables import Variable
 from prehospital.variables.steps import LazyFrame

@@ -25,8 +25,8 @@ _STATIC = Path(__file__).with_name("static")
 _STYLES = ("base.css", "calculator.css", "board.css")
 _SCRIPTS = (
     "values.js", "plan.js", "network.js", "red-signs.js", "wording.js", "events.js", "triage.js", "storage.js",
-    "csv.js", "dom.js", "draft.js", "questions.js", "result.js", "calculator.js", "board.js", "casualty.js",
-    "handover.js", "main.js",
+    "incident.js", "csv.js", "dom.js", "draft.js", "questions.js", "result.js", "calculator.js", "board.js",
+    "casualty.js", "handover.js", "main.js",
 )  # fmt: skip
 _UNSTAMPED = b"prehospital-sha256:"
 _STAMP = re.compile(rb"prehospital-sha256:[0-9a-f]{64}")

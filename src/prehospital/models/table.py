@@ -64,9 +64,15 @@ def from_total(model: Model, total: nw.Expr) -> dict[str, nw.Expr]:
     return results
 
 
-def position_among(column: nw.Expr, levels: Sequence[float | str]) -> nw.Expr:
+def _position_among(column: nw.Expr, levels: Sequence[float | str]) -> nw.Expr:
     """Counted from 1, and null for anything else."""
     return nw.coalesce(nw.when(column == level).then(nw.lit(at, nw.Int32())) for at, level in enumerate(levels, 1))
+
+
+def number_of(variable: Variable) -> nw.Expr:
+    """A variable's column as floats. A level is its position among the choices."""
+    column = nw.col(column_of(variable.name))
+    return (_position_among(column, variable.choices) - 1 if variable.kind == "levels" else column).cast(nw.Float64)
 
 
 @compiled
@@ -147,7 +153,7 @@ def _state(axis: Axis) -> nw.Expr:
     if axis.name in gcs.NAMES:
         return finding_position(axis.name)
     if axis.kind == "levels":
-        return position_among(column, axis.starts).fill_null(0)
+        return _position_among(column, axis.starts).fill_null(0)
     if axis.kind == "yes_no":
         return (column.cast(nw.Int32) + 1).fill_null(0)
     return _edges_reached(column, axis.starts).fill_null(0)

@@ -11,22 +11,15 @@ import pyarrow as pa
 from prehospital.models import Model
 from prehospital.models.network import DECIMALS, Predictor, predictor_of
 from prehospital.models.network_format import Scale
-from prehospital.models.table import NETWORK_TOTAL, position_among
-from prehospital.variables import Variable
-from prehospital.variables.steps import LazyFrame, column_of, rounded
+from prehospital.models.table import NETWORK_TOTAL, number_of
+from prehospital.variables.steps import LazyFrame, rounded
 
 
 def with_network_totals(model: Model, patients: LazyFrame) -> LazyFrame:
     predictor = predictor_of(model)
-    numbers = {f":input{at}": _number(variable) for at, variable in enumerate(predictor.encoder.variables)}
+    numbers = {f":input{at}": number_of(variable) for at, variable in enumerate(predictor.encoder.variables)}
     frame = patients.with_columns(**numbers)
     return (_in_sql if frame.implementation.is_duckdb() else _in_arrow_batches)(predictor, frame, list(numbers))
-
-
-def _number(variable: Variable) -> nw.Expr:
-    """As an `Encoder` takes it."""
-    column = nw.col(column_of(variable.name))
-    return (position_among(column, variable.choices) - 1 if variable.kind == "levels" else column).cast(nw.Float64)
 
 
 def _in_arrow_batches(predictor: Predictor, frame: LazyFrame, inputs: list[str]) -> LazyFrame:

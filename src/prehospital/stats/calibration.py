@@ -9,7 +9,7 @@ from scipy.special import logit
 from prehospital.stats.arrays import Floats, Integers
 from prehospital.stats.estimate import UNDEFINED, Estimate, proportion, wald
 from prehospital.stats.logistic import LogisticFit, fit_logistic
-from prehospital.stats.tally import Tally
+from prehospital.stats.tally import Tally, equal_shares
 
 CLIP = 1e-8
 SMALLEST_BIN = 30
@@ -95,11 +95,7 @@ def calibration_curve(t: Tally, bins: int = 10) -> list[RiskBin]:
         return []
     sizes = t.sizes
     expected = sizes * t.values
-    starts = np.arange(len(sizes))
-    if len(sizes) > bins:
-        share = (sizes / t.n + expected / expected.sum()) / 2
-        group = np.floor((share.cumsum() - share / 2) * bins)
-        starts = np.flatnonzero(np.diff(group, prepend=-1))
+    starts = equal_shares(sizes / t.n + expected / expected.sum(), bins) if len(sizes) > bins else np.arange(len(sizes))
     starts = _without_small_bins(starts, sizes)
     totals = (np.add.reduceat(column, starts).tolist() for column in (sizes, t.events, expected))
     return [RiskBin(n, events, risks / n, proportion(events, n)) for n, events, risks in zip(*totals, strict=True)]

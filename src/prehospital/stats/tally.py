@@ -66,6 +66,12 @@ def tally(score: ArrayLike, event: ArrayLike, counts: Integers | None = None) ->
     return Tally(values, events, sizes - events)
 
 
+def equal_shares(weights: Floats, groups: int) -> Integers:
+    """Where each of at most so many groups of neighbouring values starts, if they hold equal shares of the weight."""
+    group = np.floor((weights.cumsum() - weights / 2) / weights.sum() * groups)
+    return np.flatnonzero(np.diff(group, prepend=-1))
+
+
 def counts_of(counts: Integers | None, rows: Mask | Integers) -> Integers | None:
     return None if counts is None else counts[rows]
 

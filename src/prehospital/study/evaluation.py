@@ -13,7 +13,7 @@ from prehospital.stats.calibration import calibration, calibration_curve
 from prehospital.stats.cutoffs import at_cutoff
 from prehospital.stats.estimate import flatten, proportion
 from prehospital.stats.roc import auroc, paired_tests, roc_curve
-from prehospital.stats.tally import Tally
+from prehospital.stats.tally import Tally, equal_shares
 from prehospital.study.results import Results, Row
 from prehospital.study.scores import Scored
 
@@ -102,9 +102,7 @@ def _band_starts(counts: Tally) -> Integers:
     """Every value if there are few; else bands with equal shares of patients and events together."""
     if len(counts.values) <= MOST_BANDS:
         return np.arange(len(counts.values))
-    share = counts.sizes / counts.n + counts.events / max(counts.n_events, 1)
-    band = np.floor((share.cumsum() - share / 2) / share.sum() * 20)
-    return np.flatnonzero(np.diff(band, prepend=-1))
+    return equal_shares(counts.sizes / counts.n + counts.events / max(counts.n_events, 1), 20)
 
 
 def _score_bands(scored: Scored, cohort: Cohort, counts: Tally, starts: Integers) -> Iterator[Row]:
