@@ -3,6 +3,7 @@
 import csv
 import math
 import zipfile
+from datetime import date
 
 import fastexcel
 import pandas as pd
@@ -10,7 +11,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from prehospital import InputError, score
+from prehospital import InputError, read, score
 
 VITALS = "gcs,sbp,resp_rate\n15,120,16\n10,80,32\n"
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1+1", " =1+1", "-1+2"]
@@ -56,6 +57,24 @@ def test_pandas_keeps_its_index_and_types(dtype):
     pd.testing.assert_frame_equal(scored[list(frame)], before)
     pd.testing.assert_frame_equal(frame, before)
     assert [scored["t_rts_min"].tolist(), scored["t_rts_max"].tolist()] == [[12, 8, 8], [12, 12, 8]]
+
+
+@pytest.mark.parametrize("dtype", ["object", "category"])
+@pytest.mark.parametrize("gap", [None, math.nan, pd.NA, pd.NaT])
+def test_pandas_objects_are_read_whatever_marks_a_gap(dtype, gap):
+    days = [date(2020, 4, 3), date(1999, 12, 31)]
+    cells = {"died": [True, False], "sex": ["F", "male"], "date": days, "sbp": ["120/80", 90], "pulse": [gap, gap]}
+    frame = pd.DataFrame({name: [gap, *values] for name, values in cells.items()}, dtype=object).astype(dtype)
+    assert read(frame).select(list(cells)).rows() == [
+        (None, None, None, None, None),
+        (True, "female", days[0], 120, None),
+        (False, "male", days[1], 90, None),
+    ]
+
+
+def test_pandas_dates_may_mix_with_datetimes():
+    frame = pd.DataFrame({"date": pd.Series([pd.Timestamp("2020-04-03 23:00"), date(1999, 12, 31)], dtype=object)})
+    assert read(frame)["date"].to_list() == [date(2020, 4, 3), date(1999, 12, 31)]
 
 
 def test_a_table_without_rows_gets_its_columns(registry):

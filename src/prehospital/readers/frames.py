@@ -1,6 +1,7 @@
 """A pandas or Polars frame becomes a table."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 import polars as pl
 
@@ -23,7 +24,20 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     names = [str(name) for name in frame.columns]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"The table has more than one column named '{twice[0]}'. Rename one.")
-    # A column of objects can mix numbers and text, so it is read as a file's would be.
-    mixed = [name for name, dtype in frame.dtypes.items() if str(dtype).startswith(("object", "category", "Sparse"))]
-    texts = {name: frame[name].astype(object).map(str, na_action="ignore").astype("string") for name in mixed}
-    return pl.DataFrame({str(name): pl.from_pandas(texts.get(name, frame[name])) for name in frame.columns})
+    return pl.DataFrame({str(name): _column(frame[name]) for name in frame.columns})
+
+
+def _column(cells: Any) -> pl.Series:
+    """Objects can mix numbers and text, so unless they are all of one plain kind they are read as a file's would be."""
+    from pandas.api.types import infer_dtype
+
+    kind = str(cells.dtype)
+    if kind == "category":
+        codes = pl.Series(cells.cat.codes.to_numpy()).cast(pl.UInt32, strict=False)  # -1, for missing, becomes null
+        return pl.Series(list(map(str, cells.cat.categories)), dtype=pl.String).gather(codes)
+    if kind == "object" and infer_dtype(cells) in ("string", "boolean", "date"):
+        with suppress(TypeError):  # as for dates among datetimes
+            return cast(pl.Series, pl.from_pandas(cells))
+    if kind.startswith(("object", "Sparse")):
+        cells = cells.astype(object).map(str, na_action="ignore").astype("string")
+    return cast(pl.Series, pl.from_pandas(cells))
