@@ -44,6 +44,10 @@ def test_encodings(read, encoding):
     assert read(CLEAN.encode(encoding)) == TABLE
 
 
+def test_valid_utf8_is_never_taken_for_cp1252(read):
+    assert read("site\nZürich\nSpO₂\n") == {"site": ["Zürich", "SpO₂"]}
+
+
 @pytest.mark.parametrize(
     "content",
     [

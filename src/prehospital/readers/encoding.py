@@ -55,7 +55,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 def _detected(file: File, block: bytes) -> str:
     lines = block[: max(block.rfind(b"\n"), block.rfind(b"\r")) + 1]  # the block may end inside a character
-    with suppress(UnicodeDecodeError):
+    with suppress(UnicodeDecodeError):  # charset_normalizer takes some valid UTF-8 for cp1252
         (block if lines.isascii() else lines).decode()
         return _UTF8
     import charset_normalizer

@@ -94,16 +94,28 @@ def _read_quickly(stretch: _Stretch, header: Header, kept: Types) -> pl.DataFram
     if stretch.pieces[0].startswith(BOM_UTF8) or (frame := _parse(stretch.data, header, kept)) is None:
         return None
     frame = _empty_to_null(frame) if any(found.empty_cells for found in stretch.surveys) else frame
-    named = frame[next((i for i in kept if header.names[int(i)].strip()), next(iter(kept)))]
-    if not named.dtype.is_numeric():
-        bare = named.cast(pl.String).str.strip_chars(PADDING).str.to_lowercase()
-        suspects = frame[bare.is_in(list(header.bare_names)).arg_true()].iter_rows()
-        if any(len(kept) < len(header.names) or repeats([cell or "" for cell in row], header) for row in suspects):
-            return None
+    if _may_repeat_header(frame, header):
+        return None
     frame = _drop_blank_rows(frame)
     if any(found.line_breaks for found in stretch.surveys):
         _report_swallowed_rows(frame, header)
     return frame
+
+
+def _may_repeat_header(frame: pl.DataFrame, header: Header) -> bool:
+    named = next((column for column in frame if header.names[int(column.name)].strip()), frame.to_series())
+    if named.dtype.is_numeric():
+        return False
+    cells = named.cast(pl.String)
+    if not any(name[:1].isdigit() for name in header.bare_names) and _all_start_with_a_digit(cells):
+        return False
+    bare = cells.str.strip_chars(PADDING).str.to_lowercase()
+    suspects = frame[bare.is_in(list(header.bare_names)).arg_true()].iter_rows()
+    return any(frame.width < len(header.names) or repeats([cell or "" for cell in row], header) for row in suspects)
+
+
+def _all_start_with_a_digit(cells: pl.Series) -> bool:
+    return str(cells.min())[:1].isdigit() and str(cells.max()) < ":"
 
 
 def _parse(data: bytes, header: Header, kept: Types) -> pl.DataFrame | None:

@@ -47,11 +47,9 @@ def survey(piece: bytes, separator: str, width: int) -> Regular | None:
         line_breaks = bool((line_ends & ~outside).any())
         empty_cells = bool((quotes & outside & _after(quotes, first=0)).any())
         line_ends &= outside
-    rows = np.flatnonzero(np.unpackbits(line_ends.view(np.uint8), bitorder="little").view(bool))
-    expected = np.arange(1, len(rows) + 1) * (width - 1)
-    if stray.any() or not len(rows) or not np.array_equal(_separators_before(rows, separators), expected):
+    if stray.any() or not line_ends.any() or not _rows_are_full(line_ends, separators, width):
         return None
-    size = piece.index(b"\n", rows[-1]) + 1 if unfinished else len(piece)
+    size = piece.index(b"\n", _last(line_ends)) + 1 if unfinished else len(piece)
     return Regular(size, int(np.bitwise_count(newlines).sum()) - piece.count(b"\n", size), line_breaks, empty_cells)
 
 
@@ -78,9 +76,19 @@ def _quoted(quotes: Mask) -> Mask:
     return inside
 
 
-def _separators_before(ends: NDArray[np.int64], separators: Mask) -> NDArray[np.int64]:
-    """How many separators the block has before each line end."""
-    words, bits = ends >> 6, (ends & 63).view(np.uint64)
-    through_word = np.cumsum(np.bitwise_count(separators), dtype=np.int64)
-    counts: NDArray[np.int64] = through_word[words] - np.bitwise_count(separators[words] >> bits)
-    return counts
+def _rows_are_full(ends: Mask, separators: Mask, width: int) -> bool:
+    """Whether each line end has `width - 1` more separators before it than the last. Every word gives one at a time."""
+    surplus = np.bitwise_count(separators) - np.bitwise_count(ends) * np.int64(width - 1)
+    owed = surplus - np.cumsum(surplus, dtype=np.int64)
+    while (has_one := ends != 0).any():
+        owed += width - 1
+        flipped = ends - 1  # from the lowest bit down
+        if (has_one & (np.bitwise_count(separators & (ends ^ flipped)) != owed)).any():
+            return False
+        ends = ends & flipped
+    return True
+
+
+def _last(mask: Mask) -> int:
+    word = int(np.flatnonzero(mask)[-1])
+    return 64 * word + int(mask[word]).bit_length() - 1
