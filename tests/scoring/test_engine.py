@@ -112,6 +112,14 @@ def test_headers_units_codes_and_types_are_read_as_on_polars(engine, model_file)
     assert_frame_equal(engine.collect(scored), score(table, model, **options), check_exact=True)
 
 
+def test_levels_beyond_ascii_are_read_as_on_polars(engine, model_file):
+    levels = ["İzmir", "Izmir", "Straße-nord", "5 µg high-dose", "ΟΔΟΣ"]
+    bands = [{"levels": [level], "points": at} for at, level in enumerate(levels)]
+    model = model_file({"input": "own", "bands": bands}, inputs=[{"name": "own", "kind": "levels", "levels": levels}])
+    table = pl.DataFrame({"own": levels})
+    assert_frame_equal(engine.collect(score(engine.frame(table), model)), score(table, model))
+
+
 def test_a_nan_is_missing_though_the_files_statistics_are_all_in_range(engine):
     table = VITALS.with_columns(sbp=pl.Series([120.0, math.nan, 60.0]))
     assert engine.collect(score(engine.frame(table), "t_rts"))["t_rts_flags"][1] == "sbp missing"
@@ -157,6 +165,11 @@ def test_a_column_that_polars_refuses_fails_the_query_even_for_its_plausible_row
 
 def relation(table):
     return duckdb.connect().from_arrow(table.to_arrow())
+
+
+def test_rows_keep_their_order_where_duckdb_sorts_downwards_by_default():
+    rows = duckdb.connect(config={"default_order": "desc"}).from_arrow(VITALS.to_arrow())
+    assert_frame_equal(score(rows, "t_rts").pl(), score(VITALS, "t_rts"))
 
 
 @pytest.mark.parametrize("table", [VITALS.with_columns(injured=pl.Series([0, 2, 2])), VITALS.clear()])

@@ -211,6 +211,42 @@ def test_each_model_scores_the_rows_once_and_a_failure_leaves_no_table(registry,
     assert connection.sql("SHOW ALL TABLES").fetchall() == []
 
 
+def test_a_users_tables_are_left_alone_whatever_their_names(registry):
+    connection = duckdb.connect()
+    for name in ("made", "rows_to_hold"):
+        connection.from_arrow(registry.to_arrow()).create(name)
+    before = connection.sql("SHOW ALL TABLES").fetchall()
+    found = prehospital.validate(connection.table("rows_to_hold"), "died", ["gap"])
+    assert_same_study(found, prehospital.validate(registry, "died", ["gap"]))
+    assert connection.sql("SHOW ALL TABLES").fetchall() == before
+
+
+def test_the_sample_is_the_same_where_duckdb_sorts_downwards_by_default(registry):
+    rows = duckdb.connect(config={"default_order": "desc"}).from_arrow(registry.to_arrow())
+    assert_same_study(*(derive(data, predictors=[*CUTS]) for data in (rows, relation(registry))))
+
+
+@pytest.fixture(scope="module")
+def sites_by_case(registry):
+    return registry.select("age", "sbp", "gcs", "died", pl.col("site").replace("B", "a"))
+
+
+def test_a_columns_collation_does_not_mix_up_sites(engine, sites_by_case):
+    rows = engine.frame(sites_by_case)
+    if engine.name == "duckdb":
+        rows = rows.select("* REPLACE (site COLLATE NOCASE AS site)")
+    else:
+        rows = rows.selectExpr("* EXCEPT (site)", "site COLLATE UTF8_LCASE AS site")
+    assert_same_study(*(prehospital.validate(data, "died", ["gap"]) for data in (rows, sites_by_case)))
+
+
+def test_a_connections_collation_does_not_mix_up_sites(sites_by_case):
+    connection = duckdb.connect()
+    connection.sql("SET default_collation = 'nocase'")
+    rows = connection.from_arrow(sites_by_case.to_arrow())
+    assert_same_study(*(prehospital.validate(data, "died", ["gap"]) for data in (rows, sites_by_case)))
+
+
 def test_a_model_replaces_the_results_of_another_of_its_name(model_file):
     with engine_rows.EngineRows(nw.from_native(relation(pl.DataFrame({"age": [40.0]})))).kept([]) as rows:
         for slope in (1, 2, 1):
@@ -244,6 +280,13 @@ def test_columns_outside_the_vocabulary_are_read_as_in_memory(registry):
 def test_numbers_as_text_are_listed_and_left_out(registry):
     result = derive(relation(registry.select("age", "sbp", "gcs", "died", lactate=pl.col("pulse").cast(str))))
     assert result.tables["left_out"]["name"].to_list() == ["lactate"]
+
+
+def test_columns_of_an_engines_own_types_are_listed_and_left_out(registry):
+    own = "to_days(age::int) AS wait, 1::variant AS extra, (age % 3)::text::enum('0', '1', '2') AS tier, date AS seen"
+    left_out = derive(relation(registry).select(f"age, sbp, gcs, died, {own}")).tables["left_out"]
+    assert left_out["name"].to_list() == ["wait", "extra", "tier", "seen"]
+    assert left_out["reason"][-1] == "a date"
 
 
 def test_the_report_says_what_rests_on_the_sample(registry, tmp_path):

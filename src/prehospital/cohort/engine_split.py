@@ -49,10 +49,13 @@ def split_in_engine(
 
 
 def _sample(frame: LazyFrame, cohort: EngineCohort, most: int) -> Cohort:
-    """The patients who come first in the drawn order. Only those who could are sorted."""
+    """The patients who come first in the drawn order. Only those who could are sorted.
+
+    On DuckDB, `sort` would follow the connection's `default_order`.
+    """
     could = nw.col(_ORDER) <= int(_PRIME * min(1, (1.05 * most + 200) / cohort.size))
     order = [_ORDER, *cohort.frame.columns, _TEST]
-    first = fetched(frame.filter(could).select(order).sort(order).head(most)).sort(order)
+    first = fetched(frame.filter(could).select(order).top_k(most, by=order, reverse=True)).sort(order)
     return Cohort.of(as_patients(first, cohort.variables.values()), cohort.variables, cohort.outcome)
 
 

@@ -136,6 +136,8 @@ class TypedColumn:
 
     def _folded(self, text: nw.Expr) -> nw.Expr:
         """`fold`, but for Unicode's equivalences. Hyphens go twice, as the matches in `a-b-c` overlap."""
+        if self.dialect is DuckDB:  # it alone would drop the dot
+            text = text.str.replace_all("İ", "İ".lower(), literal=True)
         lower = text.str.to_lowercase()
         folded = lower.str.replace_all(_SPACES, " ").str.strip_chars(" ")
         for _ in range(2):
@@ -147,7 +149,7 @@ class TypedColumn:
 
 def _lowered(text: str) -> str:
     """As an engine folds it: `ß` stays."""
-    return re.sub(_SPACES, " ", text.lower()).strip()
+    return re.sub(f"{_SPACES}|(?<=[a-z])-(?=[a-z])", " ", text.lower()).strip()
 
 
 def _ways_to_write(word: str) -> list[str]:

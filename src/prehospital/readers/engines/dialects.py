@@ -42,6 +42,15 @@ class DuckDB:
         return native.select(*(SQLExpression(f"#{position}").alias(name) for position, name in enumerate(names, 1)))
 
     @staticmethod
+    def uncollated(frame: LazyFrame) -> LazyFrame:
+        """Text compared by its bytes. Grouped under NOCASE, each cell of sites `a` and `A` would go to either one."""
+        texts = [name for name, dtype in frame.collect_schema().items() if dtype == nw.String]
+        columns = (
+            f'"{name}"::VARCHAR COLLATE C AS "{name}"' if name in texts else f'"{name}"' for name in frame.columns
+        )
+        return nw.from_native(frame.to_native().select(", ".join(columns)))  # type: ignore[no-any-return]
+
+    @staticmethod
     def with_verdicts(frame: LazyFrame, verdicts: Sequence[Verdict], cells: LazyFrame) -> LazyFrame:
         """A join to the one row that the bare `cells` give. It can shuffle the rows, so they are put back in order."""
         from duckdb import CaseExpression, ColumnExpression, ConstantExpression, FunctionExpression
@@ -52,7 +61,7 @@ class DuckDB:
 
         found = _summary(cells, verdicts).to_native().select(*map(enforced, verdicts)).set_alias("verdicts")
         numbered = frame.to_native().select('*, row_number() OVER () AS ":row"').set_alias("rows")
-        return nw.from_native(numbered.cross(found).order('":row"'))  # type: ignore[no-any-return]
+        return nw.from_native(numbered.cross(found).order('":row" ASC'))  # type: ignore[no-any-return]
 
     @staticmethod
     def fenced(frame: LazyFrame, columns: Sequence[str]) -> LazyFrame:
@@ -74,6 +83,11 @@ class Spark:
     @staticmethod
     def renamed(native: Any, names: Sequence[str]) -> Any:
         return native.toDF(*names)
+
+    @staticmethod
+    def uncollated(frame: LazyFrame) -> LazyFrame:
+        """The cast of each text to a plain string has done that."""
+        return frame
 
     @staticmethod
     def with_verdicts(frame: LazyFrame, verdicts: Sequence[Verdict], cells: LazyFrame) -> LazyFrame:

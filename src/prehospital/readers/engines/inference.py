@@ -13,15 +13,16 @@ _PEEK, _MINIATURE = 2_000, 10_000
 
 
 def miniatures(rows: LazyFrame, columns: Sequence[str]) -> dict[str, pl.Series]:
-    """A column with few values has them all, however rare, and in proportion. Of any other, the first rows will do."""
-    found = fetched(rows.select(columns).head(_PEEK)).to_dict()
-    plain = (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
-    few = [
-        name
-        for name, cells in found.items()
-        if (cells.dtype.is_numeric() or isinstance(cells.dtype, plain)) and cells.n_unique() <= 4 * MOST_LEVELS
-    ]
-    if few:
+    """A column with few values has them all, however rare, and in proportion. Of any other, the first rows will do.
+
+    Only numbers, text and booleans are fetched, since Polars cannot hold all of an engine's other types.
+    """
+    dtypes, dates = rows.collect_schema(), (nw.Date, nw.Datetime, nw.Time)
+    found = {name: pl.Series(dtype=pl.Date if dtypes[name] in dates else pl.String) for name in columns}
+    plain = [name for name in columns if dtypes[name].is_numeric() or dtypes[name] in (nw.String, nw.Enum, nw.Boolean)]
+    if plain:
+        found |= fetched(rows.select(plain).head(_PEEK)).to_dict()
+    if few := [name for name in plain if found[name].n_unique() <= 4 * MOST_LEVELS]:
         texts = stacked(rows, [nw.col(name).cast(nw.String) for name in few]).drop_nulls()
         counts = texts.group_by(PLACE, VALUE).agg(nw.len())
         rank = nw.col(VALUE).cum_count().over(PLACE, order_by=["rarity", VALUE])

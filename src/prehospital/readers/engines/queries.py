@@ -69,9 +69,9 @@ def held(frame: LazyFrame) -> Iterator[LazyFrame]:
         finally:
             native.unpersist()
         return
-    table = f"prehospital_{uuid.uuid4().hex}"
-    made = native.query("rows_to_hold", f"CREATE TEMPORARY TABLE {table} AS FROM rows_to_hold")
+    table, alias = (f"prehospital_{uuid.uuid4().hex}" for _ in range(2))  # a user's table would hide its namesake
+    made = native.query(alias, f"CREATE TEMPORARY TABLE {table} AS FROM {alias}")
     try:  # a relation does not give out its connection; and a query on `native` would still bind all its steps
-        yield nw.from_native(made.query("made", f"FROM {table}"))
+        yield nw.from_native(made.query(alias, f"FROM {table}"))
     finally:
-        made.query("made", f"DROP TABLE {table}")
+        made.query(alias, f"DROP TABLE {table}")

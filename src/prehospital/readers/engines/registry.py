@@ -34,6 +34,7 @@ class EngineRegistry(Registry):
 
     def __init__(self, data: Any, reading: Reading) -> None:
         self._engine = EngineTable(data, reading)
+        self._engine.rows = self._engine.dialect.uncollated(self._engine.rows)
         super().__init__(self._engine.registry.source, reading)
         self.name, self._engine.registry = self._engine.dialect.name, self
         self._counts: dict[Hashable, dict[str, int]] = {}
@@ -65,7 +66,8 @@ class EngineRegistry(Registry):
     def as_it_is(self, header: str, name: str) -> Variable:
         alone = replace(self.source, table=self._miniature(header).to_frame())
         variable = Registry(alone, self.reading.model_copy(update={"columns": {}})).as_it_is(header, name)
-        if variable.kind == "number" and self._engine.rows.collect_schema()[self._engine.columns[header]] == nw.String:
+        dtype = self._engine.rows.collect_schema()[self._engine.columns[header]]
+        if variable.kind == "number" and not dtype.is_numeric():
             self._say(f"{self.name}: column '{header}' holds numbers as text. Cast it, if it is to be a predictor.")
             return replace(variable, kind="text")
         return variable
@@ -75,7 +77,7 @@ class EngineRegistry(Registry):
             known = {header for variable in VARIABLES.values() for header in self.candidates(variable)}
             headers = [h for h in self.headers if h == header or not (h in known or h in self._miniatures)]
             found = miniatures(self._engine.rows, [self._engine.columns[h] for h in headers])
-            self._miniatures |= {h: cells.alias(h) for h, cells in zip(headers, found.values(), strict=True)}
+            self._miniatures |= {h: found[self._engine.columns[h]].alias(h) for h in headers}
         return self._miniatures[header]
 
     def _judged(self, frame: pl.DataFrame, variable: Variable, key: Hashable) -> pl.DataFrame:
