@@ -53,7 +53,7 @@ def read_cells(column: pl.Series, variable: Variable, reading: Reading, census: 
 def in_row_units(cells: Cells, units: pl.Series, variable: Variable, reading: Reading) -> Cells:
     """Numbers whose unit stands in a column of its own. A blank there means the usual unit."""
     words = read_cells(units, Variable(units.name, "", "text"), reading).values
-    factors = {word: variable.factor(fold(word)) for word in words.unique().drop_nulls()}
+    factors = {word: variable.factor(fold(word)) for word in distinct(words)}
     by_row = translate(words, factors, pl.Float64()).set(words.is_null(), 1)
     return _with_lost_as_unreadable((cells.values * by_row).round(9), cells)
 
@@ -125,7 +125,7 @@ def _whole_numbers(column: pl.Series) -> Cells | None:
 def _parse_distinct(texts: pl.Series, variable: Variable, codes: Codes, factor: float = 1) -> Cells:
     meanings: dict[str, Value | None] = {}
     faults: dict[str, int] = {}
-    for text in texts.unique().drop_nulls():
+    for text in distinct(texts):
         try:
             code = code_key(text)
             value = codes[code] if code in codes else variable.parse(text, factor)
@@ -152,6 +152,10 @@ def _unless_coded_1_and_2(cells: Cells, texts: pl.Series, census: Census) -> Cel
     if not census.decide((texts.name, "coded 1 and 2"), surplus, lambda batches: sum(batches) > 0, False):
         return cells
     return _with_lost_as_unreadable(cells.values.set(is_code("1", cells.values), None), cells)
+
+
+def distinct(texts: pl.Series) -> pl.Series:
+    return texts.unique(maintain_order=True).drop_nulls()  # of a categorical, twice as fast as in any order
 
 
 def translate(texts: pl.Series, meanings: Mapping[str, Any], dtype: pl.DataType) -> pl.Series:

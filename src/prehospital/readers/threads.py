@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def side_by_side(*jobs: Callable[[], T]) -> Iterator[T]:
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(4) as pool:
         for result in [_started(pool, job) for job in jobs]:
             yield result()
 

@@ -54,8 +54,8 @@ def read(data: Data, **options: Unpack[ReadingOptions]) -> pl.DataFrame:
     if not patients.width:
         headers = ", ".join(registry.headers[:40])
         raise InputError(f"{registry.name} has no known variable that can be read. Its columns are: {headers}")
-    patients = patients.select(name for name in VARIABLES if name in patients)
-    return registry.table.select(KEY).hstack(patients) if registry.layout else patients
+    key = [registry.table[KEY]] if registry.layout else []
+    return pl.DataFrame([*key, *(patients[name] for name in VARIABLES if name in patients)])
 
 
 def score(

@@ -141,6 +141,8 @@ def _empty_to_null(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _drop_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    if any(column.dtype.is_numeric() and not column.has_nulls() for column in frame):
+        return frame
     blank = pl.repeat(True, frame.height, eager=True)
     for column in frame:  # a quick sieve: what starts with a space or a tab sorts before "!"
         blank &= column.is_null() if column.dtype.is_numeric() else (column < "!").fill_null(True)

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from prehospital.readers.cells import as_text, code_key, translate
+from prehospital.readers.cells import as_text, code_key, distinct, translate
 from prehospital.variables.variable import BLANKS
 
 UNKNOWN = "unknown"
@@ -55,7 +55,7 @@ def map_distinct(cells: pl.Series, function: Callable[[str], str | None], compac
     texts = cells if cells.dtype == pl.Categorical else as_text(cells)
     return translate(
         texts,
-        {text: function(text) for text in texts.unique().drop_nulls()},
+        {text: function(text) for text in distinct(texts)},
         pl.Categorical() if compact else pl.String(),
     )
 

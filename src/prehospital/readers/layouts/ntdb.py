@@ -22,12 +22,17 @@ def read(release: Release) -> Part:
             f"{release.folder}: there is no {absent[0]} table (RDS_{absent[0]}.csv or PUF_{absent[0]}.csv) of the NTDB,"
             " and no PUF_TRAUMA.csv. Give the year's whole folder."
         )
-    demo = release.table("demo", texts=[_KEY, "FAC_KEY"], labels=["AGE", "AGEU", "GENDER"])
+    demo, measured, ed, discharge = side_by_side(
+        lambda: release.table("demo", texts=[_KEY, "FAC_KEY"], labels=["AGE", "AGEU", "GENDER"]),
+        lambda: _table(release, "vitals", [PLACE]),
+        lambda: _table(release, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN]),
+        lambda: _table(release, "discharge", ["HOSPDISP"]),
+    )
     keys = Keys(demo, _KEY)
     stay, patient, vitals, mechanism = side_by_side(
-        lambda: _stay(release, keys),
+        lambda: _stay(release, keys, ed, discharge),
         lambda: _patient(demo),
-        lambda: _vitals(release, keys),
+        lambda: _vitals(measured, keys),
         lambda: _mechanism(release, keys),
     )
     variables = {KEY: keys.typed, **stay, **patient, **vitals, **mechanism}
@@ -47,11 +52,12 @@ def _patient(demo: Table) -> dict[str, pl.Series]:
     }
 
 
-def _stay(release: Release, keys: Keys) -> dict[str, pl.Series]:
+def _stay(release: Release, keys: Keys, ed: Table, discharge: Table) -> dict[str, pl.Series]:
     """The variables of the ED and DISCHARGE tables, and any of their columns that the user names."""
     columns = code_file("ntdb")["columns"]
-    ed = _aligned(release, keys, "ed", ["EDDISP", "FAC_KEY", trauma.YEAR_COLUMN])
-    discharge = _aligned(release, keys, "discharge", ["HOSPDISP"])
+    ed, discharge = (
+        keys.aligned(t) if t.cells.width else Table(t.name, keys.typed.to_frame(_KEY)) for t in (ed, discharge)
+    )
     variables = {
         **trauma.without_missing_codes(discharge.among(release.asked) | ed.among(release.asked)),
         **trauma.measures(ed, columns["ed"]),
@@ -67,17 +73,16 @@ def _stay(release: Release, keys: Keys) -> dict[str, pl.Series]:
     return variables
 
 
-def _aligned(release: Release, keys: Keys, name: str, labels: list[str]) -> Table:
+def _table(release: Release, name: str, labels: list[str]) -> Table:
+    """One that is absent has no columns."""
     if name in release:
-        numbers = chain([_KEY], *code_file("ntdb")["columns"][name].values())
-        return keys.aligned(release.table(name, labels=labels, numbers=numbers))
+        return release.table(name, labels=labels, numbers=chain([_KEY], *code_file("ntdb")["columns"][name].values()))
     notify(f"{release.folder} has no {name.upper()} table, so deaths are not known.")
-    return Table(name, keys.typed.to_frame(_KEY))
+    return Table(name, pl.DataFrame())
 
 
-def _vitals(release: Release, keys: Keys) -> dict[str, pl.Series]:
+def _vitals(vitals: Table, keys: Keys) -> dict[str, pl.Series]:
     columns = code_file("ntdb")["columns"]["vitals"]
-    vitals = release.table("vitals", labels=[PLACE], numbers=chain([_KEY], *columns.values()))
     places, rows = codes("ntdb", "place").decode(vitals[PLACE]), keys.rows_of(vitals)
     if (odd := (~places.is_in(["EMS", "ED"])).fill_null(True).arg_true()).len():
         raise InputError(
