@@ -154,3 +154,9 @@ def test_a_wide_file_holds_its_unknown_columns_only_once_they_are_asked_for(tmp_
     assert (registry.table.columns, len(registry.headers)) == (["lab 3", "HR", "Age"], 33)
     assert registry.patients([registry.variable("lab 7")])["lab 7"].to_list() == [7, 7.5]
     assert read(tmp_path / "a.csv").rows() == [(0.5, 80), (7, 90)]
+
+
+def test_a_header_that_looks_like_a_pattern_is_only_a_name():
+    registry = Registry(pl.DataFrame({"^a$": ["1,234.5", "7"]}))
+    variable = registry.variable("^a$")
+    assert registry.patients([variable])[variable.name].to_list() == [1234.5, 7]

@@ -83,6 +83,13 @@ def test_validation_is_that_of_the_same_rows_in_memory(engine, messy):
     assert_same_study(prehospital.validate(messy.to_pandas(), "died", models), expected)
 
 
+def test_an_infinite_date_is_missing(registry):
+    patients = relation(registry).select("* REPLACE (if(age = 40, 'infinity'::DATE, date) AS date)")
+    expected = prehospital.validate(registry.with_columns(pl.when(pl.col("age") != 40).then("date")), "died", "gap")
+    assert_same_study(prehospital.validate(patients, "died", "gap"), expected)
+    assert_same_study(prehospital.validate(patients.pl(), "died", "gap"), expected)
+
+
 def test_aurocs_and_paired_tests_match_proc(model_file):
     patients = pl.read_csv(REFERENCE / "simulated_patients.csv").rename({"event": "died"})
     number = {"kind": "number", "minimum": -99, "maximum": 99}

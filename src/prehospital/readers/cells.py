@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import lru_cache
 from typing import Any, cast
 
@@ -31,10 +32,12 @@ class Cells:
 
 def read_cells(column: pl.Series, variable: Variable, reading: Reading, census: Census = WHOLE) -> Cells:
     codes = _codes(variable, column.name, reading)
+    column = column.alias(column.name.lstrip("^"))  # to Polars, ^...$ is a pattern
     if column.dtype.is_float():
         column = column.fill_nan(None)
     if variable.kind == "date" and isinstance(column.dtype, pl.Date | pl.Datetime):
-        return _faultless(column.dt.date())
+        days = column.dt.date()
+        return _faultless(days.set(~days.is_between(date.min, date.max), None))  # a database's "infinity"
     if column.dtype == _dtype(variable) == pl.Boolean and not codes:
         return _faultless(column)
     if variable.kind == "number":

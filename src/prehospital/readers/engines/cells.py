@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from itertools import product
 from typing import Any
 
@@ -57,7 +58,8 @@ class TypedColumn:
         if kind == "number" and (self.dtype.is_numeric() or self.dtype == nw.Unknown):
             return self._numbers()
         if kind == "date" and self.dtype in (nw.Date, nw.Datetime):
-            return [[self.cell.cast(nw.Date).alias(self.name)]]
+            day = self.cell.cast(nw.Date)
+            return [[nw.when(day.dt.year().is_between(date.min.year, date.max.year)).then(day).alias(self.name)]]
         if kind == "yes_no" and not self.can_be_faulty:
             return [[self.cell.alias(self.name)]]
         if kind in ("number", "date") or self.dtype.is_nested() or self.dtype in (nw.Binary, nw.Duration):
