@@ -24,11 +24,8 @@ _BLOCK = 1 << 18  # stays in the processor's cache
 
 def write_csv(table: pl.DataFrame, target: IO[bytes], header: bool = True) -> None:
     if AS_TYPED in table:
-        added = table.drop(AS_TYPED)
-        added = added.with_columns(_defused(added))
-        table.select(AS_TYPED).hstack(added.with_columns(_quoted(added))).write_csv(
-            target, include_header=False, quote_style="never"
-        )
+        added = [_as_cells(column) for column in table.select(_TEXT) if column.name != AS_TYPED]
+        table.with_columns(added).write_csv(target, include_header=False, quote_style="never")
         return
     for rows in [pl.DataFrame([table.columns], orient="row")] * header + [table]:
         text = _written(rows)
@@ -43,11 +40,12 @@ def harmless_rows(text: bytes) -> pl.Series | None:
     return None if _may_hold_formula(text) and rows.str.contains(_SUSPECT_ROW).any() else rows
 
 
-def _quoted(table: pl.DataFrame) -> Iterator[pl.Series]:
-    """The columns that need quotes. These have few distinct texts."""
-    for column in table.select(_TEXT).cast(pl.String):
-        if texts := [text for text in column.unique().drop_nulls() if set(text) & set(',"\r\n')]:
-            yield column.replace(texts, ['"' + text.replace('"', '""') + '"' for text in texts])
+def _as_cells(column: pl.Series) -> pl.Series:
+    """Defused and quoted. The column has few distinct texts."""
+    texts = column.unique().drop_nulls().cast(pl.String)
+    safe = next(_defused(texts.to_frame()), texts)
+    cells = ['"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text for text in safe]
+    return column if cells == texts.to_list() else column.cast(pl.String).replace(texts, cells)
 
 
 def _written(table: pl.DataFrame) -> bytes:
