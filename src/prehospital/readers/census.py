@@ -5,7 +5,7 @@ A batch is read by the evidence so far. If the whole column then decides otherwi
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from prehospital.errors import InputError
 
@@ -36,11 +36,11 @@ WHOLE = Census()
 class _Question:
     rule: Callable[[Sequence[Any]], Any]
     evidence: list[Any] = field(default_factory=list)
-    verdicts: set[Any] = field(default_factory=set)
+    verdicts: list[Any] = field(default_factory=list)
 
     def was_answered_rightly(self) -> bool:
         try:
-            return self.verdicts == {self.rule(self.evidence)}
+            return set(self.verdicts) == {self.rule(self.evidence)}
         except InputError:
             return False
 
@@ -58,12 +58,12 @@ class RunningCensus(Census):
             return rule(self._settled[key].evidence)
         question = self._open.setdefault(key, _Question(rule))
         question.evidence.append(evidence)
-        try:
-            verdict = rule(question.evidence)
-        except InputError:
-            verdict = meanwhile
-        question.verdicts.add(verdict)
-        return verdict
+        if len(question.evidence).bit_count() == 1:  # only as the evidence doubles, or the time would be quadratic
+            try:
+                question.verdicts.append(rule(question.evidence))
+            except InputError:
+                question.verdicts.append(meanwhile)
+        return cast(Verdict, question.verdicts[-1])
 
     def remarks(
         self, key: Hashable, evidence: Evidence, wording: Callable[[Sequence[Evidence]], list[str]]
