@@ -1,6 +1,7 @@
 """Time the product beside its peers on simulated patients, and print Markdown tables."""
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -9,6 +10,7 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
+import prehospital
 from benchmarks import cards, engines, everyday, field, reading, studies, trauma, verbs
 from benchmarks.bench import Bench
 from benchmarks.measure import failures
@@ -58,6 +60,7 @@ def hardware() -> str:
 
 def main() -> None:
     given = options()
+    compileall.compile_dir(prehospital.__path__[0], quiet=1)  # as pip does, but not for an editable install
     print(hardware() + f" Sizes are scaled by {given.scale:g}." * (given.scale != 1), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         (inputs := given.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)

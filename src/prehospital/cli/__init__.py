@@ -1,5 +1,6 @@
 """The command line: a thin layer over the verbs."""
 
+import atexit
 import gc
 import io
 import os
@@ -11,6 +12,7 @@ from prehospital.errors import InputError
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects and no garbage, and a short command is mostly imports
+    atexit.register(gc.freeze)  # nor need they be collected at the end
     from prehospital.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):
